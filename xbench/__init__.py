@@ -1,0 +1,34 @@
+"""Compare ML input pipelines. The names in `__all__` are the public Python interface; see docs/interface.md."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from xbench.errors import XbenchError
+from xbench.plugin import Backend, Unsupported
+from xbench.version import VERSION as __version__
+from xbench.workloads import Column, CsvWorkload, DbWorkload, Feature, GlobWorkload, StreamWorkload
+
+if TYPE_CHECKING:
+    from xbench.api import load, run
+
+__all__ = [
+    "Backend",
+    "Column",
+    "CsvWorkload",
+    "DbWorkload",
+    "Feature",
+    "GlobWorkload",
+    "StreamWorkload",
+    "Unsupported",
+    "XbenchError",
+    "__version__",
+    "load",
+    "run",
+]
+
+
+def __getattr__(name: str) -> Any:
+    # These need pandas, which would be charged to every backend that imports xbench.
+    if name in ("load", "run"):
+        return getattr(import_module("xbench.api"), name)
+    raise AttributeError(f"module 'xbench' has no attribute {name!r}")

@@ -1,0 +1,21 @@
+"""The flags that settle how a user's data is read, on both `inspect` and `matrix`."""
+
+from typing import Annotated, Any
+
+import typer
+
+
+def _flag(text: str, *names: str, metavar: str | None = None) -> Any:
+    return typer.Option(*names, help=text, metavar=metavar, show_default=False, rich_help_panel="Reading your data")
+
+
+MaxRecords = Annotated[int | None, _flag("Use only the first N records.", metavar="N")]
+Format = Annotated[str | None, _flag("csv, text, tfrecord, example, fixed, lmdb, leveldb or minidb.", metavar="NAME")]
+Delimiter = Annotated[str | None, _flag("The character between a table's fields, or 'tab'.", metavar="CHAR")]
+Header = Annotated[bool | None, _flag("Whether a table's first row names its columns.", "--header/--no-header")]
+Encoding = Annotated[str | None, _flag("A table's encoding, such as utf-8 or cp1252.", metavar="NAME")]
+SkipRows = Annotated[int | None, _flag("Title lines above a table.", metavar="N")]
+Na = Annotated[list[str] | None, _flag("A mark for a missing value. May be repeated.", metavar="MARK")]
+Decimal = Annotated[str | None, _flag("The decimal mark: '.' or ','.", metavar="CHAR")]
+RecordBytes = Annotated[int | None, _flag("The length of fixed-length records.", metavar="N")]
+SubDb = Annotated[str | None, _flag("An LMDB's named sub-database.", metavar="NAME")]

@@ -1,0 +1,74 @@
+"""Writing to the terminal. Nothing printed here is read as markup, so users' names and errors stay text."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+from rich import box
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
+from rich.table import Table
+from rich.text import Text
+
+if TYPE_CHECKING:
+    from xbench.datasets import model
+
+out = Console(markup=False, highlight=False, emoji=False)
+err = Console(markup=False, highlight=False, emoji=False, stderr=True)
+
+
+def plain(text: object) -> str:
+    """With control characters spelled out, so that they can't drive the terminal."""
+    return re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\ud800-\udfff]", lambda found: ascii(found[0])[1:-1], str(text))
+
+
+def say(text: str = "", style: str | None = None) -> None:
+    out.print(plain(text), style=style, soft_wrap=True)
+
+
+def warn(text: str, style: str = "yellow") -> None:
+    err.print(plain(text), style=style, soft_wrap=True)
+
+
+def table(headers: Sequence[str], rows: Iterable[Sequence[object]], right: Sequence[str] = ()) -> None:
+    grid = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+    for header in headers:
+        grid.add_column(Text(plain(header)), justify="right" if header in right else "left", overflow="fold")
+    for row in rows:
+        grid.add_row(*(Text(plain(cell)) for cell in row))
+    # A pipe has no width to keep to.
+    (out if out.is_terminal else Console(width=400)).print(grid)
+
+
+def size(count: float) -> str:
+    for unit in ("B", "kB", "MB", "GB"):
+        if count < 1000:
+            return f"{count:.3g} {unit}"
+        count /= 1000
+    return f"{count:.3g} TB"
+
+
+def progress_bar() -> Progress:
+    """Drawn only when refreshed: a drawing thread would compete with the timings."""
+    return Progress(
+        TextColumn("{task.description}", markup=False),
+        BarColumn(),
+        TaskProgressColumn(),
+        TimeRemainingColumn(),
+        TextColumn("left"),
+        console=err,
+        transient=True,
+        auto_refresh=False,
+        redirect_stdout=False,
+        redirect_stderr=False,
+        speed_estimate_period=3600,
+        disable=not err.is_terminal,
+    )
+
+
+@contextmanager
+def progress(title: str) -> Iterator["model.Progress"]:
+    with progress_bar() as bar:
+        task = bar.add_task(plain(title), total=None)
+        yield lambda done, total: bar.update(task, completed=done, total=total, refresh=True)

@@ -1,0 +1,1 @@
+"""Datasets: generated, or taken in from a user, and cached."""

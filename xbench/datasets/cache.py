@@ -1,0 +1,141 @@
+"""The dataset cache: a folder for each dataset, which counts only once its description has been written, last."""
+
+import errno
+import json
+import os
+import re
+import shutil
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+import platformdirs
+from filelock import FileLock
+from pydantic import TypeAdapter
+from xxhash import xxh3_128_hexdigest
+
+from xbench import linux
+from xbench.datasets.model import Dataset
+from xbench.errors import XbenchError
+from xbench.version import VERSION
+
+_DESCRIPTION = "dataset.json"
+_DATASET = TypeAdapter(Dataset)
+
+
+@dataclass(frozen=True)
+class Cached:
+    folder: Path
+    dataset: Dataset | None  # None: half-written, or damaged since.
+    size_bytes: int
+
+
+def root() -> Path:
+    return Path(os.environ.get("XBENCH_CACHE") or platformdirs.user_cache_dir("xbench")).expanduser().absolute()
+
+
+def find(key: object) -> Dataset | None:
+    """The dataset for `key`, which is any JSON value, if it is there and whole."""
+    return _read(_folder(key))
+
+
+def fetch(key: object, build: Callable[[Path], Dataset]) -> Dataset:
+    """The dataset for `key`. If need be, `build` makes it in an empty folder, while other runs that want it wait."""
+    folder = _folder(key)
+    with in_use(), _explained(), FileLock(f"{folder}.lock"):
+        if dataset := _read(folder):
+            return dataset
+        shutil.rmtree(folder, ignore_errors=True)
+        folder.mkdir()
+        try:
+            dataset = build(folder)
+            _commit(folder, dataset)
+        except BaseException:
+            shutil.rmtree(folder, ignore_errors=True)
+            raise
+        return dataset
+
+
+@contextmanager
+def in_use() -> Iterator[None]:
+    """Keep `clear` away."""
+    with _explained():
+        (root() / "datasets").mkdir(parents=True, exist_ok=True)
+    with linux.lock(root() / "datasets", shared=True):
+        yield
+
+
+def contents() -> list[Cached]:
+    # The cache may have been pointed at a folder that holds other things too.
+    folders = [path for path in sorted(root().glob("datasets/*")) if re.fullmatch("[0-9a-f]{32}", path.name)]
+    return [Cached(folder, _read(folder), sum(file.stat().st_size for file in _files(folder))) for folder in folders]
+
+
+def clear() -> list[Cached]:
+    """Remove every dataset, and say which."""
+    if not (root() / "datasets").is_dir():
+        return []
+    try:
+        with linux.lock(root() / "datasets", wait=False):
+            removed = contents()
+            for cached in removed:
+                shutil.rmtree(cached.folder)
+            for lock in root().glob("datasets/" + "[0-9a-f]" * 32 + ".lock"):
+                lock.unlink()
+    except BlockingIOError:
+        raise XbenchError("A run is using the cache. Clear it when that run has ended.") from None
+    return removed
+
+
+@contextmanager
+def _explained() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            raise XbenchError(
+                f"The disk that holds the cache, {root()}, is full ({error.strerror}). "
+                "Free some space, run 'xbench cache clear', or set XBENCH_CACHE to another folder."
+            ) from None
+        if error.filename and not str(error.filename).startswith(str(root())) and root().is_dir():
+            raise XbenchError(f"{error.filename}: {error.strerror}.") from None
+        raise XbenchError(
+            f"Can't write to the cache, {root()}: {error.strerror or error}. Set XBENCH_CACHE to another folder."
+        ) from None
+
+
+def _folder(key: object) -> Path:
+    # Descriptions hold absolute paths, so a cache that has moved starts afresh.
+    name = xxh3_128_hexdigest(json.dumps([VERSION, str(root()), key], sort_keys=True).encode())
+    return root() / "datasets" / name
+
+
+def _files(folder: Path) -> Iterator[Path]:
+    return (Path(parent, name) for parent, _, names in os.walk(folder) for name in names)
+
+
+def _commit(folder: Path, dataset: Dataset) -> None:
+    for file in _files(folder):
+        if file.stat().st_size:
+            with file.open("rb") as written:
+                os.fsync(written.fileno())
+    draft = folder / "draft"
+    draft.write_text(json.dumps(asdict(dataset)))
+    draft.replace(folder / _DESCRIPTION)
+
+
+def _read(folder: Path) -> Dataset | None:
+    try:
+        description = folder / _DESCRIPTION
+        dataset = _DATASET.validate_python(json.loads(description.read_text()))
+        files = [os.stat(file) for file in dataset.files]
+        ours = [stat for file, stat in zip(dataset.files, files, strict=True) if file.startswith(str(folder))]
+        whole = (
+            sum(stat.st_size for stat in files) == dataset.size_bytes
+            and all(stat.st_mtime_ns <= description.stat().st_mtime_ns for stat in ours)
+            and os.path.getsize(dataset.hashes) == 8 * dataset.records
+        )
+    except (OSError, ValueError):
+        return None
+    return dataset if whole else None

@@ -1,0 +1,52 @@
+"""A dataset that is ready to measure, and how a user asks for one."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from xbench.workloads import AnyWorkload
+
+# Told how much is done, and of how much.
+Progress = Callable[[int, int], None]
+
+
+def no_progress(done: int, total: int) -> None:
+    """For callers that show none."""
+
+
+@dataclass(frozen=True)
+class DataSpec:
+    """A user's file, folder or pattern, with the intake options. None leaves an option to detection."""
+
+    path: str
+    scenario: str | None = None
+    max_records: int | None = None
+    format: str | None = None
+    delimiter: str | None = None
+    header: bool | None = None
+    encoding: str | None = None
+    skip_rows: int | None = None
+    na: list[str] | None = None
+    decimal: str | None = None
+    record_bytes: int | None = None
+    sub_db: str | None = None
+
+
+@dataclass(frozen=True)
+class Dataset:
+    scenario: str
+    format: str
+    # Reports print the name and the notes, so neither holds a folder path or a record's contents.
+    name: str
+    # The fields that describe the data are set; a trial fills in the conditions. Paths are absolute.
+    workload: AnyWorkload
+    # Every file that a pipeline reads, and their size on disk. Empty for glob, which reads none.
+    files: list[str]
+    size_bytes: int
+    records: int
+    digest: str
+    # The file that a `Ledger` wrote: each record's hash, in file order.
+    hashes: str
+    aliases: list[tuple[int, int]] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    # A table's first five rows, for `xbench inspect` alone.
+    head: list[list[float | str | None]] = field(default_factory=list)

@@ -1,0 +1,66 @@
+"""LevelDB. Opening one rewrites its folder, and one process alone may hold it, so each reader opens a stand-in."""
+
+import os
+import shutil
+import tempfile
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from xbench.errors import XbenchError
+
+
+def _plyvel() -> Any:
+    try:
+        import plyvel
+    except ImportError:
+        raise XbenchError("LevelDB needs plyvel, which is not installed: pip install 'xbench[leveldb]'") from None
+    return plyvel
+
+
+class Store:
+    """A position is a key."""
+
+    def __init__(self, path: str, sub_db: str | None = None) -> None:
+        plyvel = _plyvel()
+        self.scratch = tempfile.TemporaryDirectory(prefix="xbench-leveldb-")
+        self.db = plyvel.DB(stage(os.path.abspath(path), self.scratch.name), paranoid_checks=True)
+
+    def count(self) -> int:
+        return sum(1 for _ in self.positions())
+
+    def scan(self, start: bytes | None = None) -> Iterator[tuple[bytes, bytes]]:
+        return iter(self.db.iterator(start=start, fill_cache=False))
+
+    def positions(self) -> Iterator[bytes]:
+        return iter(self.db.iterator(include_value=False, fill_cache=False))
+
+    def get(self, position: bytes) -> tuple[bytes, bytes]:
+        return position, self.db.get(position, fill_cache=False)
+
+    def close(self) -> None:
+        self.db.close()
+        self.scratch.cleanup()
+
+
+def write(path: str, batches: Iterable[Iterable[tuple[bytes, bytes]]], sub_db: str | None = None) -> None:
+    """Write a new folder, with every record in a table: a log would be replayed into memory at each open."""
+    plyvel = _plyvel()
+    try:
+        with plyvel.DB(path, create_if_missing=True, compression=None) as db:
+            for batch in batches:
+                with db.write_batch() as changes:
+                    for key, value in batch:
+                        changes.put(key, value)
+            db.compact_range(start=b"", stop=b"\xff")
+    except plyvel.Error as error:
+        raise OSError(str(error)) from None
+
+
+def stage(path: str, folder: str) -> str:
+    """Make `folder` a stand-in: tables, which LevelDB never changes, are linked, and the rest is copied."""
+    for entry in os.scandir(path):
+        if entry.name.endswith((".ldb", ".sst")):
+            os.symlink(os.path.realpath(entry.path), os.path.join(folder, entry.name))
+        elif entry.name == "CURRENT" or entry.name.startswith("MANIFEST-") or entry.name.endswith(".log"):
+            shutil.copyfile(entry.path, os.path.join(folder, entry.name))
+    return folder

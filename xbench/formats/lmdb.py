@@ -1,0 +1,50 @@
+"""LMDB, opened so that nothing is written: no lock file, and no change to the map."""
+
+import os
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import lmdb
+
+
+class Store:
+    """A position is a key. lmdb refuses a second open in a process, even in a forked child: close before forking."""
+
+    def __init__(self, path: str, sub_db: str | None = None) -> None:
+        self.env: Any = lmdb.open(path, subdir=os.path.isdir(path), readonly=True, lock=False, max_dbs=1)
+        self.db = self.env.open_db(sub_db.encode(), create=False) if sub_db else None
+        self.txn = self.env.begin(db=self.db)
+
+    def count(self) -> int:
+        return int(self.txn.stat(self.db or self.env.open_db(None, txn=self.txn))["entries"])
+
+    def scan(self, start: bytes | None = None) -> Iterator[tuple[bytes, bytes]]:
+        # A transaction serves one thread at a time, so each cursor has its own.
+        cursor = self.env.begin(db=self.db).cursor()
+        if start is not None:
+            cursor.set_range(start)
+        return iter(cursor.iternext())
+
+    def positions(self) -> Iterator[bytes]:
+        return iter(self.env.begin(db=self.db).cursor().iternext(values=False))
+
+    def get(self, position: bytes) -> tuple[bytes, bytes]:
+        return position, self.txn.get(position)
+
+    def close(self) -> None:
+        self.env.close()
+
+
+def write(path: str, batches: Iterable[Iterable[tuple[bytes, bytes]]], sub_db: str | None = None) -> None:
+    """Write ascending keys to a new folder, in the on-disk format that older readers know too."""
+    with lmdb.open(path, map_size=2**39, lock=False, sync=False, max_dbs=1, lib_version=0) as env:
+        db = env.open_db(sub_db.encode()) if sub_db else None
+        for batch in batches:
+            with env.begin(write=True, db=db) as txn:
+                txn.cursor().putmulti(batch, append=True)
+
+
+def stage(path: str, folder: str) -> str:
+    """Make `folder` an LMDB that links to the data, so that a reader's lock file lands there."""
+    os.symlink(os.path.join(path, "data.mdb") if os.path.isdir(path) else path, os.path.join(folder, "data.mdb"))
+    return folder

@@ -1,0 +1,66 @@
+"""Caffe2's minidb: int32 key length, int32 value length, key, value; repeated, native-endian, with no header."""
+
+import os
+import struct
+from collections.abc import Iterable, Iterator
+
+from xbench import limits
+from xbench.formats.files import Damaged
+
+_LENGTHS = struct.Struct("=ii")
+
+
+class Store:
+    """A position is a record's offset."""
+
+    def __init__(self, path: str, sub_db: str | None = None) -> None:
+        self.path = path
+        self.size = os.path.getsize(path)
+        self.file = open(path, "rb", buffering=0)  # noqa: SIM115
+
+    def count(self) -> int:
+        return sum(1 for _ in self.positions())
+
+    def scan(self, start: int | None = None) -> Iterator[tuple[bytes, bytes]]:
+        with open(self.path, "rb", buffering=2**16) as file:
+            offset, read = file.seek(start or 0), file.read
+            while header := read(8):
+                key, value = self._lengths(header, offset)
+                offset += 8 + key + value
+                yield read(key), read(value)
+
+    def positions(self) -> Iterator[int]:
+        offset = 0
+        while header := os.pread(self.file.fileno(), 8, offset):
+            length = 8 + sum(self._lengths(header, offset))
+            yield offset
+            offset += length
+
+    def get(self, position: int) -> tuple[bytes, bytes]:
+        file = self.file.fileno()
+        key, value = self._lengths(os.pread(file, 8, position), position)
+        return os.pread(file, key, position + 8), os.pread(file, value, position + 8 + key)
+
+    def close(self) -> None:
+        self.file.close()
+
+    def _lengths(self, header: bytes, offset: int) -> tuple[int, int]:
+        if len(header) < 8:
+            raise Damaged(offset, "the file ends inside a record's header")
+        key, value = _LENGTHS.unpack(header)
+        if key <= 0 or value < 0 or key + value > limits.RECORD_BYTES:
+            raise Damaged(offset, f"a key of {key:,} bytes and a value of {value:,} can't be a record")
+        if offset + 8 + key + value > self.size:
+            raise Damaged(offset, "the file ends inside a record")
+        return key, value
+
+
+def write(path: str, batches: Iterable[Iterable[tuple[bytes, bytes]]], sub_db: str | None = None) -> None:
+    with open(path, "wb") as file:
+        for batch in batches:
+            file.writelines(_LENGTHS.pack(len(key), len(value)) + key + value for key, value in batch)
+
+
+def stage(path: str, folder: str) -> str:
+    """Reading a minidb writes nothing, so it needs no stand-in."""
+    return path

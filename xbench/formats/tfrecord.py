@@ -1,0 +1,112 @@
+"""TFRecord: a uint64 length, its masked CRC-32C, the payload, and the payload's masked CRC-32C; little-endian."""
+
+import struct
+from collections.abc import Iterable, Iterator
+from typing import BinaryIO
+
+import numpy as np
+from google_crc32c import value as crc32c
+
+from xbench import limits
+from xbench.formats.files import Damaged
+
+_HEADER = struct.Struct("<QI")
+_MASK_DELTA = 0xA282EAD8
+_BLOCK_BYTES = 2**18
+_LARGE_BYTES = 2**14
+
+
+def masked_crc(data: bytes) -> bytes:
+    crc: int = crc32c(data)
+    return (((crc >> 15 | crc << 17) + _MASK_DELTA) & 0xFFFFFFFF).to_bytes(4, "little")
+
+
+def is_header(header: bytes) -> bool:
+    return masked_crc(header[:8]) == header[8:12]
+
+
+def read_each(file: BinaryIO) -> Iterator[bytes]:
+    """The payloads one at a time, with both CRCs checked."""
+    offset = 0
+    while header := file.read(12):
+        payload = _finish(file, header, offset)
+        offset += len(payload) + 16
+        yield payload
+
+
+def read(file: BinaryIO) -> Iterator[list[bytes]]:
+    """The payloads a block's worth at a time, with both CRCs checked.
+
+    A large record is read straight into its own object. Small ones are cut from a block and checked together.
+    """
+    offset = 0
+    lengths: dict[bytes, int] = {}
+    rest = b""
+    while rest := rest + file.read(max(0, 12 - len(rest))):
+        first = _finish(file, rest, offset)
+        offset += len(first) + 16
+        if len(first) >= _LARGE_BYTES:
+            rest = b""
+            yield [first]
+            continue
+        block = file.read(_BLOCK_BYTES)
+        payloads, used = _cut(block, lengths, offset)
+        offset, rest = offset + used, block[used:]
+        yield [first, *payloads]
+
+
+def _length(header: bytes, offset: int) -> int:
+    if len(header) < 12:
+        raise Damaged(offset, "the file ends inside a record's header")
+    if not is_header(header):
+        raise Damaged(offset, "a record's length fails its CRC")
+    length: int = _HEADER.unpack_from(header)[0]
+    if length > limits.RECORD_BYTES:
+        raise Damaged(offset, f"a record of {length:,} bytes is past the limit of {limits.RECORD_BYTES:,}")
+    return length
+
+
+def _finish(file: BinaryIO, begun: bytes, offset: int) -> bytes:
+    """The payload of the record of which `begun`, at least its header, has been read."""
+    length = _length(begun[:12], offset)
+    payload, crc = begun[12 : 12 + length], begun[12 + length :]
+    payload += file.read(length - len(payload))
+    crc += file.read(4 - len(crc))
+    if len(payload) < length or len(crc) < 4:
+        raise Damaged(offset, "the file ends inside a record")
+    if crc != masked_crc(payload):
+        raise Damaged(offset, "a record fails its CRC")
+    return payload
+
+
+def _cut(block: bytes, lengths: dict[bytes, int], offset: int) -> tuple[list[bytes], int]:
+    """The whole records at the front of a block, and the bytes they span. `lengths` remembers checked headers."""
+    payloads: list[bytes] = []
+    ends: list[int] = []
+    at, last = 0, len(block) - 4
+    while at + 12 <= last:
+        header = block[at : at + 12]
+        try:
+            end = at + 12 + lengths[header]
+        except KeyError:
+            end = at + 12 + _length(header, offset + at)
+            if end - at < _LARGE_BYTES:
+                lengths[header] = end - at - 12
+        if end > last:
+            break
+        payloads.append(block[at + 12 : end])
+        ends.append(end)
+        at = end + 4
+    if payloads:
+        crcs = np.fromiter(map(crc32c, payloads), np.uint32, len(payloads))
+        words = np.ndarray((last + 1,), "<u4", block, strides=(1,))
+        bad = np.flatnonzero((crcs >> 15 | crcs << 17) + np.uint32(_MASK_DELTA) != words[ends])
+        if len(bad):
+            raise Damaged(offset + ends[bad[0]] - len(payloads[bad[0]]) - 12, "a record fails its CRC")
+    return payloads, at
+
+
+def write(file: BinaryIO, records: Iterable[bytes]) -> None:
+    for record in records:
+        length = len(record).to_bytes(8, "little")
+        file.write(b"".join((length, masked_crc(length), record, masked_crc(record))))

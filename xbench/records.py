@@ -1,0 +1,91 @@
+"""A 64-bit hash for each record, and the digest of many: their sum, which no order changes.
+
+Runs store digests, so these functions must give the same values in every release.
+"""
+
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from types import TracebackType
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+from xxhash import xxh3_64_intdigest as xxh3
+
+Hashes = NDArray[np.uint64]
+Matrix = NDArray[np.float32]
+# Pairs of float32 bit patterns, (seen, counted as), sorted by the first: decimals that parsers round differently.
+Aliases = Sequence[tuple[int, int]]
+
+_NAN = 0x7FC00000
+_GOLDEN = np.uint64(0x9E3779B97F4A7C15)
+
+
+def hash_blobs(records: Sequence[bytes]) -> Hashes:
+    return np.fromiter(map(xxh3, records), np.uint64, len(records))
+
+
+def hash_pairs(keys: Sequence[bytes], values: Sequence[bytes]) -> Hashes:
+    return np.fromiter(map(xxh3, values, map(xxh3, keys)), np.uint64, len(keys))
+
+
+def hash_text(cells: Sequence[bytes], na: str = "") -> Hashes:
+    """A text column. The missing-value mark counts as empty, since TensorFlow can only deliver it so."""
+    hashes = hash_blobs(cells)
+    if na:
+        hashes[hashes == np.uint64(xxh3(na.encode()))] = xxh3(b"")
+    return hashes
+
+
+def hash_rows(numbers: Matrix, texts: Iterable[Hashes], aliases: Aliases = ()) -> Hashes:
+    """Rows of a table, from its matrix and the `hash_text` of each text column."""
+    with np.errstate(invalid="ignore"):
+        bits = (numbers + np.float32(0)).view(np.uint32)  # Adding zero turns -0 into 0.
+    bits[np.isnan(numbers)] = _NAN
+    if len(aliases):
+        seen, counted = np.asarray(aliases, np.uint32).T
+        nearest = np.minimum(np.searchsorted(seen, bits), len(seen) - 1)
+        bits = np.where(seen[nearest] == bits, counted[nearest], bits)
+    salts = np.arange(1, numbers.shape[1] + 1, dtype=np.uint64) * _GOLDEN
+    rows: Hashes = _mix(bits + salts).sum(axis=1, dtype=np.uint64)
+    for column in texts:
+        rows = _mix(rows) + column
+    return _mix(rows)
+
+
+def _mix(values: Hashes) -> Hashes:
+    """A bijection that spreads each bit over the word, so that two errors don't cancel in a sum."""
+    mixed: Hashes = values * np.uint64(0xBF58476D1CE4E5B9)
+    mixed ^= mixed >> np.uint64(29)
+    mixed *= np.uint64(0x94D049BB133111EB)
+    mixed ^= mixed >> np.uint64(32)
+    return mixed
+
+
+def add_digests(digests: Iterable[str]) -> str:
+    return f"{sum(int(digest, 16) for digest in digests) % 2**64:016x}"
+
+
+class Ledger:
+    """Counts and sums record hashes, and keeps them in a file, in order, so that memory stays flat."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.records = 0
+        self._sum = 0
+        self._file = path.open("wb")
+
+    def add(self, hashes: Hashes) -> None:
+        self.records += len(hashes)
+        self._sum += int(hashes.sum(dtype=np.uint64))
+        self._file.write(hashes.tobytes())
+
+    @property
+    def digest(self) -> str:
+        return f"{self._sum % 2**64:016x}"
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, kind: type[BaseException] | None, error: BaseException | None, at: TracebackType | None) -> None:
+        self._file.close()

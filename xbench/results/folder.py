@@ -1,0 +1,95 @@
+"""Reading and writing a run folder's two sources: run.json and trials.jsonl."""
+
+import json
+import os
+from collections.abc import Sequence
+from dataclasses import asdict
+from pathlib import Path
+
+from pydantic import TypeAdapter, ValidationError
+
+from xbench.errors import XbenchError
+from xbench.results.model import FORMAT_VERSION, Manifest, Trial
+from xbench.results.run import Run
+
+MANIFEST = "run.json"
+TRIALS = "trials.jsonl"
+STUDY = "study.toml"
+LOG = "frameworks.log"
+
+_MANIFEST = TypeAdapter(Manifest)
+_TRIAL = TypeAdapter(Trial)
+
+
+def load(path: str | os.PathLike[str]) -> Run:
+    """Read a run folder."""
+    folder = Path(path).expanduser()
+    if not (folder / MANIFEST).is_file():
+        raise XbenchError(f"{folder} is not a run folder: it has no {MANIFEST}.")
+    return Run(folder, _read_manifest(folder / MANIFEST), _read_trials(folder / TRIALS))
+
+
+def write_manifest(folder: Path, manifest: Manifest) -> None:
+    replace(folder / MANIFEST, json.dumps(asdict(manifest), indent=1) + "\n")
+
+
+def append_trials(folder: Path, trials: Sequence[Trial]) -> None:
+    with (folder / TRIALS).open("a") as file:
+        file.write(_lines(trials))
+
+
+def rewrite_trials(folder: Path, trials: Sequence[Trial]) -> None:
+    replace(folder / TRIALS, _lines(trials))
+
+
+def replace(path: Path, text: str) -> None:
+    """Write a file so that it is either whole or as it was."""
+    draft = path.with_name(f".{path.name}.draft")
+    try:
+        with draft.open("w", encoding="utf-8", errors="backslashreplace") as file:
+            file.write(text)
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def _lines(trials: Sequence[Trial]) -> str:
+    known = ({key: value for key, value in asdict(trial).items() if value not in (None, "")} for trial in trials)
+    return "".join(json.dumps(line) + "\n" for line in known)
+
+
+def _read_manifest(path: Path) -> Manifest:
+    try:
+        stored = json.loads(path.read_bytes())
+        version = stored.get("format_version") if isinstance(stored, dict) else None
+        if isinstance(version, int) and version > FORMAT_VERSION:
+            raise XbenchError(
+                f"{path} has format version {version}, from a newer xbench; this one reads up to version "
+                f"{FORMAT_VERSION}. Upgrade xbench to open it."
+            )
+        return _MANIFEST.validate_python(stored)
+    except ValueError as error:
+        raise XbenchError(f"{path} is damaged: {_cause(error)}.") from None
+
+
+def _read_trials(path: Path) -> list[Trial]:
+    lines = path.read_bytes().split(b"\n") if path.exists() else []
+    trials = []
+    for number, line in enumerate(lines, 1):
+        try:
+            if line.strip():
+                trials.append(_TRIAL.validate_python(json.loads(line)))
+        except ValueError as error:
+            # A last line with no end was torn by a crash, and its trial will be run again.
+            if number < len(lines):
+                raise XbenchError(f"{path}, line {number} is damaged: {_cause(error)}.") from None
+    return trials
+
+
+def _cause(error: ValueError) -> str:
+    if isinstance(error, ValidationError):
+        first = error.errors()[0]
+        return f"{'.'.join(map(str, first['loc']))}: {first['msg']}"
+    return str(error)

@@ -1,0 +1,195 @@
+"""What a run folder stores: `Manifest` is run.json, and each `Trial` a line of trials.jsonl.
+
+Users keep these files. A field may be added, with a default; any other change needs a new FORMAT_VERSION and a
+migration in `folder.py`.
+"""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+FORMAT_VERSION = 1
+
+Value = bool | int | float | str
+Status = Literal["ok", "wrong", "failed", "timeout", "unsupported", "unavailable"]
+FAULTS = ("wrong", "failed", "timeout")
+
+
+@dataclass(frozen=True)
+class PipelineInfo:
+    scenario: str
+    name: str
+    label: str
+    supports: list[str]
+    solo: bool
+    doc: str
+    source: str
+    # Keys of its backend's `helpers`.
+    helpers: list[str]
+
+
+@dataclass(frozen=True)
+class BackendInfo:
+    """What a host found. With a `problem` it could not load the backend, whose entries then have that `status`."""
+
+    name: str
+    # "1", "2"... where --python gives one backend several environments.
+    environment: str = ""
+    status: Status = "ok"
+    problem: str = ""
+    caveat: str = ""
+    drains: bool = False
+    pipelines: list[PipelineInfo] = field(default_factory=list)
+    # The source of the functions and classes that pipelines use, by qualified name.
+    helpers: dict[str, str] = field(default_factory=dict)
+    # Python, and each installed library that the import loaded.
+    versions: dict[str, str] = field(default_factory=dict)
+    import_s: float | None = None
+    import_memory_mb: float | None = None
+
+    @property
+    def key(self) -> str:
+        return f"{self.name}@{self.environment}" if self.environment else self.name
+
+
+@dataclass(frozen=True)
+class Entry:
+    # Unique in its case, as in "torch/arrow_workers:2"; "@2" after it names an environment.
+    name: str
+    backend: str
+    pipeline: str
+    label: str
+    # None where the pipeline has no such setting.
+    workers: int | None
+    environment: str = ""
+    supports: list[str] = field(default_factory=list)
+    solo: bool = False
+    # The entry of which this is a second copy, to show what the method makes of no difference.
+    control_of: str = ""
+    # Other than ok where the plan already shows that it can't run.
+    status: Status = "ok"
+    reason: str = ""
+
+    @property
+    def host(self) -> str:
+        return f"{self.backend}@{self.environment}" if self.environment else self.backend
+
+
+@dataclass(frozen=True)
+class Case:
+    # Unique in its run, as in "csv dtype=float columns=64".
+    name: str
+    scenario: str
+    # Every setting but `workers`. Those that shape generated data are absent for a user's.
+    settings: dict[str, Value]
+    entries: list[Entry]
+    # An index into the study's data, or None for generated data.
+    data: int | None = None
+    # The classic preset's question, 1 to 5, that this case answers.
+    question: int | None = None
+    notes: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class DatasetInfo:
+    name: str
+    format: str
+    records: int
+    digest: str
+    size_bytes: int
+    files: int
+    notes: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Machine:
+    # "local", or "machine 1", "machine 2"... on a cluster. Never a host name.
+    name: str
+    cpu: str
+    cpus: int
+    cpus_used: int
+    memory_gb: float
+    system: str
+    # Variables that move timings: MALLOC_*, OMP_NUM_THREADS and the like.
+    variables: dict[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Manifest:
+    format_version: int
+    # The command that repeats the run, with the paths that the user gave.
+    command: str
+    started: str
+    seed: int
+    rounds: int
+    seconds: float
+    preset: str
+    baseline: str | None
+    # The study, as study.toml holds it.
+    study: dict[str, Any]
+    plan: list[Case]
+    backends: list[BackendInfo]
+    machines: list[Machine]
+    # xbench, Python and the libraries that read and judge.
+    versions: dict[str, str]
+    # By case. On a cluster, a case's dataset is known once the case has begun.
+    datasets: dict[str, DatasetInfo]
+
+
+@dataclass(frozen=True)
+class Placement:
+    """Evidence of where a cluster pipeline did its work, over one pass."""
+
+    iterator_device: str
+    # By job: "coordinator", "worker", and "client" for the consumer's own process.
+    bytes_read: dict[str, int]
+
+
+@dataclass(frozen=True)
+class Trial:
+    """A `proof` is untimed, a `probe` decides between turns and solo, and `timed` trials make up the rounds."""
+
+    case: str
+    entry: str
+    kind: Literal["proof", "probe", "timed"]
+    status: Status = "ok"
+    reason: str = ""
+    machine: str = "local"
+    # In one pass, of all ranks together.
+    records: int | None = None
+
+    # Of a proof.
+    digest: str | None = None
+    containers: str | None = None
+    peak_memory_mb: float | None = None
+    mapped_memory_mb: float | None = None
+    placement: Placement | None = None
+
+    # Of a probe.
+    cores_alone: float | None = None
+    cores_in_turns: float | None = None
+
+    # Of a timed trial. Rounds count from 1.
+    round: int | None = None
+    method: Literal["turns", "solo"] | None = None
+    # Why the case is not in turns.
+    method_reason: str = ""
+    passes: int | None = None
+    # Of all passes, each from iter() to its last record.
+    seconds: float | None = None
+    cpu_seconds: float | None = None
+    start_s: float | None = None
+    build_s: float | None = None
+    first_batch_s: float | None = None
+    second_batch_s: float | None = None
+    further_batch_s: float | None = None
+    # Means over the timed passes: from iter() to the first batch, and from the last record to the iterator's end.
+    pass_start_s: float | None = None
+    end_of_pass_s: float | None = None
+    utilisation: float | None = None
+    # With ranks: each one's records in a pass, and its seconds over all passes.
+    rank_records: list[int] | None = None
+    rank_seconds: list[float] | None = None
+    # One pass inside the framework's own runtime.
+    drain_s: float | None = None
+    # Cores that other programs used meanwhile.
+    other_load: float | None = None
