@@ -1,0 +1,107 @@
+"""Telling a file's compression from its content, and reading through it."""
+
+import bz2
+import gzip
+import io
+import lzma
+import re
+import zlib
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from typing import Any, BinaryIO
+
+import pyarrow as pa
+
+from xbench.datasets.intake.job import Meter, Source
+from xbench.datasets.intake.sources import unreadable
+from xbench.errors import XbenchError
+from xbench.formats import tfrecord
+
+_MAGIC = {
+    "gzip": rb"\x1f\x8b\x08",
+    "bzip2": rb"BZh[1-9](1AY&SY|\x17rE8P)",
+    "xz": rb"\xfd7zXZ\x00",
+    "zstd": rb"\x28\xb5\x2f\xfd",
+}
+_PADDED_GZIP = "zero-padded gzip"
+_DECODERS: dict[str, Callable[[BinaryIO], Any]] = {
+    "gzip": gzip.open,
+    _PADDED_GZIP: gzip.open,
+    "bzip2": bz2.open,
+    "xz": lzma.open,
+    "zstd": lambda file: pa.CompressedInputStream(file, "zstd"),
+    # Arrow's gzip codec reads zlib streams too.
+    "zlib": lambda file: pa.CompressedInputStream(file, "gzip"),
+}
+
+
+def examine(path: str) -> Source:
+    try:
+        with open(path, "rb") as file:
+            start, size = file.read(4096), file.seek(0, io.SEEK_END)
+            file.seek(max(0, size - 4))
+            end = file.read()
+    except OSError as error:
+        raise unreadable(path, error) from None
+    compression = _compression(start)
+    # A gzip file ends in its length. Python passes over zeros after that, but TensorFlow fails on them.
+    return Source(path, size, _PADDED_GZIP if compression == "gzip" and not any(end) else compression)
+
+
+def _compression(start: bytes) -> str | None:
+    # A TFRecord starts with a length, which can spell any magic number.
+    if tfrecord.is_header(start):
+        return None
+    if re.match(rb"\x78[\x01\x5e\x9c\xda]", start):
+        with suppress(zlib.error):
+            return "zlib" if zlib.decompressobj().decompress(start, 2**16) else None
+    return next((name for name, magic in _MAGIC.items() if re.match(magic, start)), None)
+
+
+def common(sources: Sequence[Source]) -> tuple[str | None, str | None]:
+    """The compression to measure with; and a note, if the files must be copied to have it."""
+    kinds = {source.compression for source in sources}
+    compression = None if None in kinds else "gzip"
+    if kinds == {compression}:
+        return compression, None
+    found = " and ".join(sorted(kind or "none" for kind in kinds))
+    return compression, f"The compression ({found}) was changed to {compression or 'none'}, which all backends read."
+
+
+@contextmanager
+def reading(source: Source, meter: Meter | None = None) -> Iterator[BinaryIO]:
+    """The uncompressed bytes. A fault in reading them raises XbenchError."""
+    try:
+        file = open(source.path, "rb")  # noqa: SIM115
+    except OSError as error:
+        raise unreadable(source.path, error) from None
+    with file, io.BufferedReader(_Checked(source, file, meter), 2**16) as stream:
+        yield stream
+
+
+class _Checked(io.RawIOBase):
+    """Explains faults where they arise, so that one in writing a copy is never blamed on the source."""
+
+    def __init__(self, source: Source, file: BinaryIO, meter: Meter | None) -> None:
+        self._source, self._file, self._meter = source, file, meter
+        self._stream: Any = _DECODERS[source.compression](file) if source.compression else file
+        self._position = 0
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        try:
+            count: int = self._stream.readinto(buffer)
+        except (OSError, EOFError, zlib.error, lzma.LZMAError) as error:
+            if isinstance(error, OSError) and error.errno:
+                raise unreadable(self._source.path, error) from None
+            fault = "is cut short" if isinstance(error, EOFError) else f"is damaged ({error})"
+            raise XbenchError(
+                f"{self._source.path}, by offset {self._file.tell()}: the {self._source.compression} data {fault}. "
+                "Copy or write the file again."
+            ) from None
+        if self._meter:
+            before, self._position = self._position, self._file.tell()
+            self._meter.advance(self._position - before)
+        return count

@@ -1,0 +1,115 @@
+"""What the reader of each kind of data is given."""
+
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypeVar
+
+from xbench.datasets.intake.options import SCENARIOS
+from xbench.datasets.intake.sources import base_name
+from xbench.datasets.model import Dataset, DataSpec, Progress
+from xbench.errors import XbenchError
+from xbench.formats.files import BLOCK_BYTES
+from xbench.workloads import AnyWorkload
+
+Item = TypeVar("Item")
+
+_SECONDS_BETWEEN_REPORTS = 0.1
+_OBJECT_BYTES = 64
+
+
+@dataclass(frozen=True)
+class Source:
+    """One of the user's data files."""
+
+    path: str
+    size: int
+    compression: str | None = None
+
+
+class Meter:
+    """Adds up the bytes read, and passes the sum on no more often than a person can follow."""
+
+    def __init__(self, progress: Progress, total: int) -> None:
+        self._progress = progress
+        self._total = total
+        self._done = 0
+        self._due = 0.0
+
+    def advance(self, count: int) -> None:
+        self.show(self._done + count, self._total)
+
+    def show(self, done: int, total: int) -> None:
+        self._done = done
+        if (now := time.monotonic()) >= self._due:
+            self._due = now + _SECONDS_BETWEEN_REPORTS
+            self._progress(min(done, total), total)
+
+    def restart(self) -> None:
+        self._done = 0
+
+
+@dataclass(frozen=True)
+class Job:
+    spec: DataSpec
+    name: str
+    format: str
+    sources: list[Source]
+    # The dataset's own folder in the cache.
+    folder: Path
+    meter: Meter
+    notes: list[str]
+
+    @property
+    def hashes(self) -> Path:
+        return self.folder / "hashes"
+
+    def copy_of(self, index: int, suffix: str, compression: str | None) -> str:
+        return str(self.folder / f"part-{index:05}.{suffix}{'.gz' if compression else ''}")
+
+    def note_cut(self, records: int) -> None:
+        self.notes.append(f"Only the first {counted(records, 'record')} (--max-records), copied to the cache.")
+
+    def dataset(self, workload: AnyWorkload, files: Sequence[str], records: int, digest: str) -> Dataset:
+        if not records:
+            raise XbenchError(f"{self.name} holds no records, so there is nothing to measure.")
+        return Dataset(
+            scenario=SCENARIOS[self.format],
+            format=self.format,
+            name=self.name,
+            workload=workload,
+            files=list(files),
+            size_bytes=sum(Path(file).stat().st_size for file in files),
+            records=records,
+            digest=digest,
+            hashes=str(self.hashes),
+            notes=self.notes,
+        )
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def some(names: Iterable[str], most: int = 5) -> str:
+    """A list short enough for a sentence."""
+    each = list(dict.fromkeys(names))
+    return ", ".join(each[:most]) + (f" and {len(each) - most:,} more" if len(each) > most else "")
+
+
+def some_files(paths: Iterable[str]) -> str:
+    return some(map(base_name, paths))
+
+
+def sized_batches(items: Iterable[Item], size: Callable[[Item], int]) -> Iterator[list[Item]]:
+    """Batches of about a block's bytes, so that memory stays flat however large or small the records are."""
+    batch, held = [], 0
+    for item in items:
+        batch.append(item)
+        held += size(item) + _OBJECT_BYTES
+        if held >= BLOCK_BYTES:
+            yield batch
+            batch, held = [], 0
+    if batch:
+        yield batch

@@ -1,0 +1,125 @@
+"""The child process that reads a key-value store. It reports on standard output, a JSON list a line."""
+
+import errno
+import json
+import os
+import resource
+import sys
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, closing, contextmanager
+from dataclasses import asdict, dataclass
+from itertools import islice
+from pathlib import Path
+
+import lmdb
+
+from xbench import limits, linux
+from xbench.datasets.intake import leveldb_check, lmdb_check
+from xbench.datasets.intake.job import Meter, sized_batches
+from xbench.errors import XbenchError
+from xbench.formats import minidb, stores
+from xbench.formats.files import Damaged
+from xbench.formats.stores import Pair
+from xbench.records import Ledger, hash_pairs
+
+
+@dataclass(frozen=True)
+class Request:
+    path: str
+    format: str
+    sub_db: str | None
+    max_records: int | None
+    # Where to write the leading part, and the hashes.
+    copy: str
+    hashes: str
+    parent: int
+
+
+@dataclass(frozen=True)
+class Result:
+    records: int
+    digest: str
+    sub_db: str | None
+    copied: bool
+    notes: list[str]
+
+
+def main() -> None:
+    linux.die_with_parent()
+    request = Request(**json.loads(sys.argv[1]))
+    if os.getppid() != request.parent:
+        return
+    # A core file could land beside the user's data.
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    try:
+        _tell("result", asdict(scan(request)))
+    except XbenchError as error:
+        _tell("refused", str(error))
+    except OSError as error:
+        _tell("os error", error.errno, error.strerror or str(error), error.filename)
+
+
+def _tell(*message: object) -> None:
+    print(json.dumps(message), flush=True)
+
+
+def scan(request: Request) -> Result:
+    notes: list[str] = []
+    sub_db = None
+    if request.format == "lmdb":
+        lmdb_check.verify(request.path, whole=not request.max_records)
+        sub_db = lmdb_check.choose_database(request.path, request.sub_db, notes)
+    with Ledger(Path(request.hashes)) as ledger, _records(request, request.path, sub_db) as records:
+        for batch in _batches(records, request):
+            ledger.add(hash_pairs(*zip(*batch, strict=True)))
+    copied = ledger.records == request.max_records
+    if copied:
+        _copy(request, sub_db)
+    return Result(ledger.records, ledger.digest, sub_db, copied, notes)
+
+
+def _copy(request: Request, sub_db: str | None) -> None:
+    with _records(request, request.path, sub_db) as records:
+        try:
+            stores.FORMATS[request.format].write(request.copy, _batches(records, request), sub_db)
+        except (OSError, lmdb.Error) as error:
+            # The libraries give the cause as text alone. The parent explains it by its number.
+            causes = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+            number = next((cause for cause in causes if os.strerror(cause) in str(error)), errno.EIO)
+            raise OSError(number, os.strerror(number)) from None
+    with _records(request, request.copy, sub_db) as records:
+        if sum(1 for _ in records) != request.max_records:
+            raise XbenchError(
+                f"{request.path}: the keys are not in byte order, so a leading part can't be copied. "
+                "Leave out --max-records."
+            )
+
+
+def _batches(records: Iterator[Pair], request: Request) -> Iterator[list[Pair]]:
+    path = Path(request.path)
+    size = sum(file.stat().st_size for file in (path.iterdir() if path.is_dir() else [path]) if file.is_file())
+    meter = Meter(lambda done, total: _tell("progress", done, total), request.max_records or size)
+
+    def length(pair: Pair) -> int:
+        if (count := len(pair[0]) + len(pair[1])) > limits.RECORD_BYTES:
+            raise XbenchError(f"{path}: a record of {count:,} bytes is past the limit of {limits.RECORD_BYTES:,}.")
+        return count
+
+    for batch in sized_batches(islice(records, request.max_records), length):
+        meter.advance(len(batch) if request.max_records else sum(map(length, batch)))
+        yield batch
+
+
+def _records(request: Request, path: str, sub_db: str | None) -> AbstractContextManager[Iterator[Pair]]:
+    if request.format == "lmdb":
+        return lmdb_check.records(path, sub_db)
+    return leveldb_check.records(path) if request.format == "leveldb" else _minidb_records(path)
+
+
+@contextmanager
+def _minidb_records(path: str) -> Iterator[Iterator[Pair]]:
+    try:
+        with closing(minidb.Store(path)) as store:
+            yield store.scan()
+    except Damaged as error:
+        raise XbenchError(f"{path}, {error}. If it is no minidb, pass --format; else write it again.") from None

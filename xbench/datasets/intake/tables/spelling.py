@@ -1,0 +1,34 @@
+"""How tables spell numbers and missing values."""
+
+import re
+
+PADDING = " \t\xa0"
+MISSING_MARKS = frozenset(
+    {"NA", "N/A", "n/a", "N/a", "na", "n.a.", "N.A.", "#N/A", "#NA", "<NA>", "NaN", "nan", "NAN", "-nan", "-NaN"}
+    | {"NULL", "null", "Null", "(null)", "None", "none", "nil", "\\N", "missing", "?", "-", "--", "–", "—", ".", ".."}
+    | {"#DIV/0!", "#VALUE!", "#NUM!", "#REF!", "#NULL!"}
+)
+# Every parser reads these as NaN without being told.
+NAN_MARKS = frozenset({"NaN", "nan", "NAN", "-nan", "-NaN"})
+GROUP_MARKS = {".": ",'’\xa0\u202f ", ",": ".'’\xa0\u202f "}
+
+
+def _number(decimal: str) -> str:
+    # A whole part with a leading zero makes a code, not a number.
+    whole = rf"0|[1-9][0-9]*|[1-9][0-9]{{0,2}}(?:[{GROUP_MARKS[decimal]}][0-9]{{3}})+"
+    digits = rf"(?:{whole})(?:[{decimal}][0-9]*)?|[{decimal}][0-9]+"
+    return rf"^[-+−]?(?:(?:{digits})(?:[eE][-+]?[0-9]+)?|(?i:inf|infinity))$"
+
+
+# For each decimal mark, a pattern that both Python and Arrow take.
+NUMBER = {decimal: _number(decimal) for decimal in ".,"}
+_NUMERAL = re.compile("|".join([*NUMBER.values(), r"^[-+]?[$€£]?[0-9][0-9.,]* ?[%€]?$"]))
+
+
+def is_numeral(cell: str) -> bool:
+    """Whether it is a number, a code or an amount: a value, and hardly a column's name."""
+    return bool(_NUMERAL.match(cell))
+
+
+def is_missing(cell: str) -> bool:
+    return not cell or cell in MISSING_MARKS
