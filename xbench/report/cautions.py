@@ -1,0 +1,88 @@
+"""Reasons to doubt a case's figures, each with what to do about it."""
+
+from xbench.report import words
+from xbench.report.standings import RATE, UTILISATION, Standings, names, order
+from xbench.results import statistics
+from xbench.results.model import Case
+from xbench.results.run import Run
+
+START_UP_SHARE = 0.5
+OTHER_CORES = 0.2
+MOST_ROUNDS = 200
+
+
+def case_cautions(run: Run, case: Case) -> list[str]:
+    return cautions(Standings(run, case))
+
+
+def cautions(case: Standings) -> list[str]:
+    if not case.ranked:
+        return []
+    return [*_unfinished(case), *_false_verdicts(case), *_start_up(case), *_wide_intervals(case), *_other_load(case)]
+
+
+def _unfinished(case: Standings) -> list[str]:
+    done, planned = min(row.rounds for row in case.ranked), case.manifest.rounds
+    return [f"Only {done} of {planned} rounds finished. Go on with --resume."] if done < planned else []
+
+
+def _false_verdicts(case: Standings) -> list[str]:
+    return [
+        f"The control was called {row.text('control_verdict')} than its identical twin, so other verdicts in this "
+        "case may be false too. Repeat the run on a quieter machine."
+        for row in case.ranked
+        if row.text("control_verdict") in ("faster", "slower")
+    ]
+
+
+def _start_up(case: Standings) -> list[str]:
+    rows = [row for row in case.rivals if row["pass_start_s"] > START_UP_SHARE * row["pass_s"]]
+    # In a listing, the wait for the first name is the very thing measured.
+    if not rows or case.lists_names:
+        return []
+    share = min(1, max(row["pass_start_s"] / row["pass_s"] for row in rows))
+    cure = "Raise --set records=N" if case.case.data is None else "Measure on more data"
+    return [
+        f"A pass is mostly start-up for {names(rows)}: up to {share:.0%} of it goes by before the first batch, so the "
+        f"rate says little about a long epoch. {cure}."
+    ]
+
+
+def _wide_intervals(case: Standings) -> list[str]:
+    if len(case.rivals) < 2:
+        return []
+    least = statistics.LEAST_ROUNDS
+    if case.manifest.rounds < least:
+        return [f"Verdicts need at least {least} rounds. Use --rounds {least} or more."]
+    if case.rivals[0].rounds < least or case.measure is UTILISATION:
+        return []
+    best, *others = order(case.contenders or case.rivals, case.measure) or case.rivals
+    gaps = {row: case.gap(row, best, case.measure) for row in others}
+    needs = {
+        row: statistics.rounds_needed(gap.ratio, case.comparisons, MOST_ROUNDS)
+        for row, gap in gaps.items()
+        if gap.ratio and gap.verdict == "inconclusive"
+    }
+    for row in case.rivals:
+        if row.text("verdict") == "inconclusive" and (case.measure is RATE or row not in needs):
+            needed = int(row["rounds_needed"])
+            needs.setdefault(row, needed if 0 < needed <= MOST_ROUNDS else None)
+    if not needs:
+        return []
+    settled = [rounds for rounds in needs.values() if rounds]
+    if settled:
+        which = "that" if len(settled) == len(needs) else f"{len(settled)} of the {len(needs)}"
+        cure = f"If the estimates and the scatter hold, --rounds {max(settled)} would settle {which}."
+    else:
+        cure = f"Even --rounds {MOST_ROUNDS} may not settle that; try a quieter machine, or accept a tie."
+    return [f"The intervals are too wide for a verdict on {names(needs)}. {cure}"]
+
+
+def _other_load(case: Standings) -> list[str]:
+    loads = [load for row in case.ranked if (load := row.get("other_load")) is not None]
+    if not loads or (load := sum(loads) / len(loads)) <= OTHER_CORES:
+        return []
+    return [
+        f"Other programs used {load:.1f} cores during the timings, which can hurt parallel entries most. "
+        "Stop them and repeat the run."
+    ]

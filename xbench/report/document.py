@@ -1,0 +1,81 @@
+"""A report's parts, as both templates take them. Every string is plain text, which the templates escape."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Span:
+    text: str
+    strong: bool = False
+    quiet: bool = False
+    # The anchor that it links to.
+    link: str = ""
+    # Of a swatch before it.
+    colour: str = ""
+
+
+Text = str | Span | Sequence[str | Span]
+
+
+@dataclass(frozen=True)
+class Heading:
+    level: int
+    text: str
+    anchor: str = ""
+
+
+@dataclass(frozen=True)
+class Paragraph:
+    text: Text
+    # "lead", "note" or "warning".
+    style: str = ""
+
+
+@dataclass(frozen=True)
+class Bullets:
+    items: Sequence[Text]
+
+
+@dataclass(frozen=True)
+class Table:
+    headers: Sequence[Text]
+    rows: Sequence[Sequence[Text]]
+    # The columns of figures, by position.
+    right: Sequence[int] = ()
+
+
+@dataclass(frozen=True)
+class Chart:
+    # Of its file, without the suffix.
+    name: str
+    description: str
+    svg: str
+
+
+@dataclass(frozen=True)
+class Charts:
+    charts: Sequence[Chart]
+
+
+@dataclass(frozen=True)
+class Code:
+    text: str
+    language: str
+
+
+@dataclass(frozen=True)
+class Folded:
+    """Shown on request."""
+
+    title: str
+    blocks: Sequence["Block"]
+    anchor: str = ""
+
+
+Block = Heading | Paragraph | Bullets | Table | Charts | Code | Folded
+
+
+def spans(text: Text) -> list[Span]:
+    parts = [text] if isinstance(text, str | Span) else text
+    return [Span(part) if isinstance(part, str) else part for part in parts]
