@@ -80,6 +80,10 @@ def _figures(case: Standings, colours: dict[str, str]) -> list[Block]:
     settings = ", ".join(f"{name}={str(value).lower()}" for name, value in case.case.settings.items())
     digest = f" Dataset digest: {case.dataset.digest}." if case.dataset else ""
     more: list[Block] = [table(tables.detail_columns(case), rows), Paragraph(f"Settings: {settings}.{digest}", "note")]
+    if curves := charts.worker_curves(case, anchor(case), colours):
+        # A line between two points adds little to the bars.
+        brief = len({row.entry.workers for row in rows} - {None}) < 3
+        blocks.append(Folded("Curves over workers", [Charts(curves)]) if brief else Charts(curves))
     return [*blocks, Folded("Other clocks, memory, containers and settings", more)]
 
 
@@ -93,7 +97,7 @@ def _placement(case: Standings) -> list[Block]:
         for name, proof in proofs.items()
     ]
     headers = ["entry", "iterator's device", *(f"read by {job}" for job in jobs)]
-    title = [Span("Evidence of placement", strong=True), ", from one untimed pass:"]
+    title: Text = [Span("Evidence of placement", strong=True), ", from one untimed pass:"]
     return [Paragraph(title), Table(headers, rows, range(2, len(headers)))]
 
 

@@ -1,6 +1,5 @@
 """Reasons to doubt a case's figures, each with what to do about it."""
 
-from xbench.report import words
 from xbench.report.standings import RATE, UTILISATION, Standings, names, order
 from xbench.results import statistics
 from xbench.results.model import Case

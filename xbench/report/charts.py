@@ -31,15 +31,14 @@ def case_charts(case: Standings, name: str, colours: dict[str, str]) -> list[Cha
     kept = {*every[:MOST_BARS], *best_of_each_backend(case.rivals, case.measure).values(), case.baseline}
     rows = [row for row in every if row in kept]
     part = f"{len(rows)} of {len(every)} entries · " if len(rows) < len(every) else ""
-    lines = "lines: 95% intervals" if rows[0].rounds > 1 else "one round"
-    subtitle = f"{part}{_setting(case)} · {lines}"
+    lines = "with 95% intervals" if rows[0].rounds > 1 else "from one round"
 
     def draw(suffix: str, title: str, panels: dict[str, Panel]) -> Chart:
         bars = [
             Bar(row.name, case.label(row), colours[row.entry.host], [_estimate(row, column) for column in panels])
             for row in rows
         ]
-        svg = drawing.bars(title, subtitle, list(panels.values()), bars)
+        svg = drawing.bars(title, part + _setting(case), list(panels.values()), bars)
         return Chart(name + suffix, f"{title}: {case.case.name}", svg)
 
     other = RATE if case.measure is WAIT else WAIT
@@ -49,9 +48,8 @@ def case_charts(case: Standings, name: str, colours: dict[str, str]) -> list[Cha
         "peak_memory_mb": Panel("peak MiB", words.whole),
     }
     return [
-        draw("", _TITLES[case.measure], {case.measure.column: _panel("", case.measure)}),
+        draw("", _TITLES[case.measure], {case.measure.column: _panel(f"{case.measure.title}, {lines}", case.measure)}),
         draw("-costs", f"{'Rate' if other is RATE else 'Time to first batch'}, cores and memory", costs),
-        *_worker_curves(case, name, colours),
     ]
 
 
@@ -88,7 +86,7 @@ def _setting_curve(number: int, setting: str, cases: list[Standings], colours: d
     return Chart(f"sweep-{number}-{slug(setting)}", f"{title}: {' '.join(shared)}", svg)
 
 
-def _worker_curves(case: Standings, name: str, colours: dict[str, str]) -> list[Chart]:
+def worker_curves(case: Standings, name: str, colours: dict[str, str]) -> list[Chart]:
     pipelines: dict[tuple[str, str], dict[int, Row]] = defaultdict(dict)
     for row in order(case.rivals, case.measure):
         if row.entry.workers is not None:

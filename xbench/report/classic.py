@@ -21,7 +21,7 @@ def answers(cases: Sequence[Standings], colours: dict[str, str]) -> list[Block]:
     for number, (question, answer) in enumerate(_QUESTIONS.items(), 1):
         if own := [case for case in cases if case.case.question == number]:
             unanswered = Paragraph("Not answered: the entries to compare were not both ranked on one machine.")
-            blocks += [Heading(3, f"{number}. {question}", f"question-{number}"), *(answer(own) or [unanswered])]
+            blocks += [Heading(3, f"Q{number}. {question}", f"question-{number}"), *(answer(own) or [unanswered])]
             blocks += [Paragraph("Each backend's best in the same cases:", "note"), backend_table(own, colours)]
     return blocks
 
@@ -32,9 +32,11 @@ def _listing(cases: Sequence[Standings]) -> list[Block]:
         return []
     groups: dict[str, list[str]] = defaultdict(list)
     for duel in found:
-        groups[duel.gap.verdict].append(duel.one.name)
+        groups[duel.gap.verdict].append(
+            f"{duel.one.name} ({words.times(duel.one[WAIT.column] / duel.other[WAIT.column])})"
+        )
     claims = {
-        "slower": "On the larger tree, the wait grew for",
+        "slower": "The wait grew for",
         "equivalent": f"The wait stayed {WITHIN} for",
         "faster": "The wait was shorter on the larger tree for",
         "inconclusive": "Neither growth nor its absence was shown for",
@@ -42,7 +44,7 @@ def _listing(cases: Sequence[Standings]) -> list[Block]:
     rows = [
         [
             duel.one.name,
-            *(f"{words.duration(r[WAIT.column])} at {words.whole(r['records'])}" for r in (duel.other, duel.one)),
+            *(f"{words.duration(r[WAIT.column])} at {words.whole(r['records'])} files" for r in (duel.other, duel.one)),
             duel.gap.spelled(inverse=True),
             duel.gap.verdict,
         ]
@@ -50,7 +52,7 @@ def _listing(cases: Sequence[Standings]) -> list[Block]:
     ]
     return [
         Bullets([f"{claim} {words.listing(groups[verdict])}." for verdict, claim in claims.items() if groups[verdict]]),
-        Table(["entry", "wait, at so many files", "wait, at more files", "growth", "verdict"], rows, (1, 2, 3)),
+        Table(["entry", "smaller tree", "larger tree", "growth", "verdict"], rows, (1, 2, 3)),
         Paragraph(UNPAIRED, "note"),
     ]
 

@@ -52,8 +52,7 @@ class Curve:
 
 def bars(title: str, subtitle: str, panels: Sequence[Panel], rows: Sequence[Bar]) -> str:
     """Each bar starts at zero and has its figure beside it, so the chart needs no axis."""
-    several = len(panels) > 1
-    top = 52 if several else 38
+    top = 52
     height = top + ROW * len(rows) + 4
     width = (WIDTH - 2 * EDGE) / len(panels)
     length = width - 48
@@ -68,8 +67,7 @@ def bars(title: str, subtitle: str, panels: Sequence[Panel], rows: Sequence[Bar]
             # One wild interval must not squash every bar; it ends in an arrow.
             reach = max([longest, *(min(value.high, 1.3 * longest) for value in known if value.high > 0)])
             scale = length / (1 if panel.goal else reach or 1)
-            if several:
-                _place(figure, _text(left, height - top + 8, panel.title, weight="bold"))
+            _place(figure, _text(left, height - top + 8, panel.title, GREY, weight="bold"))
             for index, row in enumerate(rows):
                 if value := row.values[column]:
                     y = height - top - ROW * index - 15
@@ -86,7 +84,8 @@ def curves(title: str, subtitle: str, ticks: Sequence[str], lines: Sequence[Curv
     legend = 13 * len(lines) + 4
     height = 215 + legend
     values = [point.value for line in lines for point in line.points.values()]
-    with _canvas(title, subtitle, height) as figure:
+    logarithmic = max(values) > 30 * min(values) and not panel.goal
+    with _canvas(title + (" (log scale)" if logarithmic else ""), subtitle, height) as figure:
         axes = figure.add_axes((52 / WIDTH, (legend + 32) / height, (WIDTH - 62) / WIDTH, 145 / height))
         for index, (line, marker) in enumerate(zip(lines, cycle("os^Dv<>P"), strict=False)):
             xs = [x + 0.03 * (index - (len(lines) - 1) / 2) for x in line.points]
@@ -98,11 +97,10 @@ def curves(title: str, subtitle: str, ticks: Sequence[str], lines: Sequence[Curv
             y = legend - 13 * index - 8
             _place(figure, Line2D([56], [y + 3], **shape))  # type: ignore[arg-type]
             _place(figure, _text(64, y, words.clip(line.name, 50)))
-        if max(values) > 30 * min(values) and not panel.goal:
+        if logarithmic:
             axes.set(yscale="log", ylim=(min(values) / 2, max(values) * 2))
             axes.yaxis.set_major_locator(LogLocator(numticks=6))
             axes.yaxis.set_minor_locator(NullLocator())
-            _place(figure, _text(WIDTH - 50, legend + 6, "log scale", GREY))
         else:
             axes.set_ylim(0, 1.04 if panel.goal else 1.2 * max(values))
             axes.yaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
@@ -116,7 +114,7 @@ def curves(title: str, subtitle: str, ticks: Sequence[str], lines: Sequence[Curv
         axes.tick_params(length=0, labelsize=9, labelcolor=GREY)
         axes.grid(axis="y", color=FAINT)
         axes.set(axisbelow=True, frame_on=False)
-        _place(figure, _text(WIDTH / 2 + 21 - 2.3 * len(panel.title), legend + 6, panel.title, GREY))
+        axes.set_xlabel(panel.title + (" (evenly spaced)" if joined and len(ticks) > 2 else ""), color=GREY, size=9)
         return _svg(figure)
 
 

@@ -74,8 +74,8 @@ def tallies(duels: Sequence[Duel]) -> list[str]:
         for verdict, outcome in outcomes.items():
             if own := verdicts.get(verdict):
                 share = f" in {len(own)} of {total} comparisons" if total > 1 else ""
-                parts.append(outcome + share + (f" ({_range(own)} the rate)" if outcome == verdict else ""))
-        sentences.append(f"Against {against}, {subject} was {words.listing(parts)}.")
+                parts.append(outcome + share + (f", at {_range(own)} the rate" if outcome == verdict else ""))
+        sentences.append(f"Against {against}, {subject} was {'; '.join(parts)}.")
     return sentences
 
 
@@ -98,7 +98,7 @@ def table(duels: Sequence[Duel]) -> Table:
 def _range(duels: Sequence[Duel]) -> str:
     ratios = sorted(duel.gap.ratio.value for duel in duels if duel.gap.ratio)
     low, high = words.times(ratios[0]), words.times(ratios[-1])
-    return low if low == high else f"from {low} to {high}"
+    return low if low == high else f"{low} to {high}"
 
 
 def _where(case: Standings, cases: Sequence[Standings]) -> str:

@@ -34,9 +34,12 @@ def opening(manifest: Manifest, cases: Sequence[Standings], colours: dict[str, s
         "Each backend's best entry, and its label. Bold: ahead of every other backend by a verdict. Compare along a "
         "row only. Ranges in brackets are 95% intervals. The findings hold for these pipelines, data and hardware."
     )
+    if any(case.on_cluster for case in main):
+        key += " Local: a reference that reads the files itself, in a case about streaming through a cluster."
     blocks += [backend_table(main, colours), Paragraph(key, "note")]
     caveats = {backend.name: backend.caveat for backend in manifest.backends if backend.caveat}
-    return blocks + [Paragraph([Span(name, strong=True), f": {text}"], "note") for name, text in caveats.items()]
+    named = [text if name.lower() in text.lower() else f"{name}: {text}" for name, text in caveats.items()]
+    return blocks + [Paragraph([Span("Caveat:", strong=True), f" {text}"], "note") for text in named]
 
 
 def backend_table(cases: Sequence[Standings], colours: dict[str, str]) -> Table:
@@ -88,7 +91,9 @@ def _tally(cases: Sequence[Standings]) -> list[str]:
     open_cases = wins.pop(None, 0)
     if not wins:
         return []
-    scope = f"Of the {len(contests)} cases" + ("" if len(contests) == len(cases) else " that rank several backends")
+    scope = f"Of these {len(cases)} cases"
+    if len(contests) < len(cases):
+        scope = f"Of the {len(contests)} cases here in which backends competed on speed"
     won = words.listing(f"{backend} won {amount}" for backend, amount in wins.most_common())
     return [f"{scope}, {won}" + (f"; in {open_cases}, no backend was shown to be ahead." if open_cases else ".")]
 
@@ -96,7 +101,7 @@ def _tally(cases: Sequence[Standings]) -> list[str]:
 def _alerts(manifest: Manifest, cases: Sequence[Standings]) -> list[str]:
     alerts = []
     rows = [row for case in cases for row in case.rows]
-    pending = [row for row in rows if all(step.status == "ok" for step in (row.entry, *row.measured.trials))]
+    pending = [row for row in rows if {row.entry.status, *(trial.status for trial in row.measured.trials)} == {"ok"}]
     if any(row.rounds < manifest.rounds for row in pending):
         alerts.append("This run is unfinished, so some entries lack rounds. Go on with --resume.")
     if manifest.rounds < LEAST_ROUNDS:

@@ -22,7 +22,7 @@ _PUBLIC = r"(?:[\w-]+\.)*(?:tensorflow\.org|pytorch\.org|python\.org|pypi\.org|a
 _URL = re.compile(rf"(?<=\w://)(?!{_PUBLIC})(?:[^\s/@'\"]+@)?(\[[\w:.%]+\]|[\w.-]+)")
 _ADDRESS = re.compile(
     r"(?<![\w.])(?!127\.|0\.0\.0\.0)\d{1,3}(?:\.\d{1,3}){3}(?!\w|\.\d)"
-    r"|(?<![\w:\]])(?:[0-9a-f]{1,4}:){2,7}(?::?[0-9a-f]{1,4}){1,6}(?<=[0-9a-f])(?![\w:])(?<!\d\d:\d\d:\d\d)"
+    r"|(?<![\w:])[2f][0-9a-f]{3}(?::[0-9a-f]{0,4}){2,7}(?![\w:])"
     # A name and a port, but neither a file and its line, nor a slice.
     r"|(?<![\w./\[{-])(?!localhost)[a-z][a-z0-9.-]*(?<!\.py)(?<!\.cc)(?<!\.h)(?<!\.csv)(?=:\d{4,5}\b)",
     re.IGNORECASE,

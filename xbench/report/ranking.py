@@ -20,27 +20,32 @@ def winner(case: Standings, rows: Sequence[Row], measure: Measure) -> str:
         figure = f"{words.rate(best[RATE.column])} records/s"
         won, led, alone = f"is the fastest, at {figure}", f"had the highest rate, {figure}", f"delivers {figure}"
     if not others:
-        return f"{best.name} {alone}; no rival was ranked."
+        return f"{best.name} {alone}; no {'streaming ' if case.on_cluster and case.contenders else ''}rival was ranked."
     if best.rounds < LEAST_ROUNDS:
-        margin = best[measure.column] / others[0][measure.column]
-        against = f"{words.times(margin)} that of {others[0].name}"
+        against = f"{words.times(best[measure.column] / others[0][measure.column])} that of {others[0].name}"
         return f"{best.name} {led}, {against}; no verdict from {words.count(best.rounds, 'round')}."
     verdicts = {row: case.gap(row, best, measure).verdict for row in others}
     beaten = [row for row in others if verdicts[row] == "slower"]
+    # The margin over a sibling with one worker fewer is seldom what a reader came for.
+    outsider = next((row for row in others if row.entry.host != best.entry.host), None)
+    if outsider and outsider in beaten[1:]:
+        margin = f"{_margin(case, best, outsider, measure)}, the best from another backend"
+    else:
+        margin = _margin(case, best, beaten[0], measure) if beaten else ""
     if len(beaten) == len(others):
-        return f"{best.name} {won}: {_margin(case, best, beaten[0], measure)}."
+        return f"{best.name} {won}: {margin}."
     level = [row for row in others if verdicts[row] == "equivalent"]
     unsure = [row for row in others if verdicts[row] not in ("slower", "equivalent")]
     ties = [f"{names(level)} {'is' if len(level) == 1 else 'are'} {WITHIN} of it"] if level else []
     ties += [f"{names(unsure)} can't be told from it"] if unsure else []
     sentence = f"{best.name} {led}, but {', and '.join(ties)}."
-    return sentence + (f" {best.name} is {_margin(case, best, beaten[0], measure)}." if beaten else "")
+    return sentence + (f" {best.name} is {margin}." if beaten else "")
 
 
 def other_backends(case: Standings, rows: Sequence[Row], measure: Measure) -> list[str]:
-    """The leader against each other backend's best, unless `winner` has said it all."""
+    """The leader against each other backend's best, where there are more than `winner` names."""
     best, *others = best_of_each_backend(rows, measure).values()
-    if not others or best.rounds < LEAST_ROUNDS or others == order(rows, measure)[1:2]:
+    if len(others) < 2 or best.rounds < LEAST_ROUNDS:
         return []
     claims = words.listing((standing(case, best, other, measure) for other in others), most=4)
     return [f"Against each other backend's best, {best.name} is {claims}."]

@@ -36,7 +36,7 @@ def size(count: float) -> str:
 
 
 def ratio(value: float) -> str:
-    return f"{value:.2f}" if 0.1 <= value < 1 else f"{value:.2g}" if value < 0.1 else number(value)
+    return f"{value:.2f}" if 0.1 <= value < 1 else f"{value:#.2g}" if value < 0.1 else number(value)
 
 
 def times(value: float) -> str:
@@ -70,9 +70,9 @@ def interval(estimate: Estimate, spell: Spelling) -> str:
 
 
 def spread(estimate: Estimate, spell: Spelling, unit: str = "") -> str:
-    """As in "1.80× as fast (1.62× to 2.00×)"."""
+    """The figure, its interval in brackets, and then its unit."""
     bounds = interval(estimate, spell).replace("too wide", "interval too wide")
-    return spell(estimate.value) + unit + (f" ({bounds})" if bounds else "")
+    return spell(estimate.value) + (f" ({bounds})" if bounds else "") + unit
 
 
 def count(amount: int, noun: str, plural: str = "") -> str:

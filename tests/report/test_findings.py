@@ -1,0 +1,167 @@
+import pytest
+from report.made_up import Contest, make_run, one_case
+from report.made_up import Contestant as C
+
+from xbench.report.cautions import case_cautions
+from xbench.report.findings import case_findings
+from xbench.report.tables import terminal_table
+
+STEP = {"step_ms": 20}
+
+
+def findings(run):
+    return case_findings(run, run.manifest.plan[0])
+
+
+def cautions(run):
+    return " ".join(case_cautions(run, run.manifest.plan[0]))
+
+
+def exact(name, rate=1000, **more):
+    return C(name, rate, noise=0, **more)
+
+
+def test_a_clear_winner_is_named_with_its_margin_over_another_backend():
+    first = findings(one_case(exact("a/fast", 4000), exact("a/next", 2000), exact("b/slow", 1000)))[0]
+    assert first == (
+        "a/fast is the fastest, at 4.00k records/s: 4.00× (4.00× to 4.00×) as fast as b/slow, "
+        "the best from another backend."
+    )
+
+
+def test_no_entry_is_fastest_while_any_rival_lacks_a_verdict():
+    # The doubtful one is not the runner-up.
+    first = findings(one_case(C("a/x", 2000), C("b/y", 1500), C("c/z", 900, noise=0.8), draw=2))[0]
+    assert "fastest" not in first
+    assert "c/z can't be told from it" in first
+    assert "as fast as b/y" in first
+
+
+def test_equivalent_entries_are_told_from_inconclusive_ones():
+    first = findings(one_case(exact("a/x", 1000), exact("b/y", 990)))[0]
+    assert first == "a/x had the highest rate, 1.00k records/s, but b/y is within 5% of it."
+
+
+@pytest.mark.parametrize("rounds", [1, 2, 4])
+def test_too_few_rounds_give_no_verdict_however_large_the_gap(rounds):
+    run = one_case(C("a/x", 1e6), C("b/y", 10), C("c/z", 1), rounds=rounds)
+    text = " ".join(findings(run))
+    assert f"no verdict from {rounds} round" in text
+    assert "fastest" not in text and "as fast" not in text and "nan" not in text
+    assert "--rounds 5" in cautions(run)
+
+
+def test_identical_entries_seldom_get_a_winner():
+    runs = (one_case(*(C(f"{name}/x", noise=0.1) for name in "abc"), draw=draw) for draw in range(40))
+    assert sum("as fast" in findings(run)[0] for run in runs) <= 4
+
+
+def test_the_winner_does_not_depend_on_the_baseline():
+    run = one_case(C("a/x", 3000), C("b/y", 2990), C("c/z", 1000), baseline="c/z")
+    assert "is within 5% of it" in findings(run)[0]
+    assert findings(run)[-1] == "Against the baseline, c/z, the other entries' rates are: 2 faster."
+
+
+@pytest.mark.parametrize(("baseline", "state"), [("c/z", "was not ranked"), ("d/w", "is not")])
+def test_a_missing_baseline_is_owned_up_to(baseline, state):
+    run = one_case(C("a/x", 3000), C("b/y"), C("c/z", status="failed"), baseline=baseline)
+    assert findings(run)[-1].startswith(f"The baseline {baseline} {state} in this case, so ratios are to a/x")
+
+
+def test_cases_without_a_contest():
+    assert findings(one_case(C("a/x", status="wrong"), C("b", status="unavailable"))) == [
+        "No entry was ranked: 1 wrong and 1 unavailable."
+    ]
+    assert findings(one_case(exact("a/x")))[0] == "a/x delivers 1.00k records/s; no rival was ranked."
+
+
+def test_the_shortest_step_is_a_batch_at_one_ranks_share_of_the_rate():
+    entries = exact("a/x", 25_600), exact("a/y", 100), exact("b/y", 12_800)
+    assert "about 10.0 ms for a and 20.0 ms for b" in findings(one_case(*entries))[-1]
+    assert "about 20.0 ms for a and 40.0 ms for b" in " ".join(findings(one_case(*entries, settings={"ranks": 2})))
+
+
+def test_the_recommendation_is_the_cheapest_entry_that_is_fed():
+    entries = [C("a/starved", utilisation=0.5, cores=0.1), C("a/dear", utilisation=0.99, cores=2)]
+    first, *rest = findings(one_case(*entries, C("b/cheap", utilisation=0.93, cores=0.5), settings=STEP))
+    assert first.startswith("Recommended for a simulated 20 ms step: b/cheap, which used the least CPU of the 2")
+    assert "can't be told" not in first and "interval" not in first
+    assert "a/dear, takes" in rest[0] and "frees the GIL" in rest[1]
+
+
+def test_a_doubtful_recommendation_says_so():
+    entries = C("a/x", noise=0.03, utilisation=0.91, cores=0.5), C("b/y", utilisation=0.99, cores=0.52)
+    first = findings(one_case(*entries, settings=STEP, draw=3))[0]
+    assert "step: a/x" in first
+    assert "reaches below 90%; b/y is the cheapest whose interval does not" in first
+    assert "CPU use can't be told from that of b/y" in first
+    assert "provisional" in findings(one_case(*entries, settings=STEP, rounds=2))[0]
+
+
+def test_a_shortfall_is_measured_and_never_rounded_away():
+    first = findings(one_case(exact("a/x", utilisation=0.8996), exact("b/y", utilisation=0.5), settings=STEP))[0]
+    assert first.startswith("No entry reached 90%")
+    assert "a/x, 89.9%" in first and "0.1 points short" in first
+
+
+def test_a_step_without_utilisation_recommends_nothing():
+    assert findings(one_case(C("a/x"), C("b/y"), settings=STEP))[0].startswith("Utilisation could not be measured")
+
+
+def test_a_listing_leads_with_the_wait_not_the_rate():
+    entries = exact("a/eager", 9000, wait=1), exact("b/lazy", 1000, wait=0.01)
+    run = one_case(*entries, name="glob", settings={"batch_size": 1})
+    assert findings(run)[0].startswith("b/lazy gives its first name soonest, after 10.0 ms")
+    assert "100× (100× to 100×) as quick" in findings(run)[0]
+    assert "a/eager is the fastest" in findings(run)[-1]
+    assert terminal_table(run, run.manifest.plan[0])[1][0][0] == "b/lazy"
+
+
+def test_a_local_reference_never_wins_a_cluster_case():
+    entries = exact("a/local", 4000), exact("a/streamed", supports=("placement",))
+    first, second, *_ = findings(one_case(*entries, name="stream", settings={"placement": "cluster"}))
+    assert "CPU stand-in" in first and "a/streamed" in first and "a/local" not in first
+    assert "a/streamed is slower than a/local, at 0.25×" in second
+    on_tpu = one_case(*entries, name="stream", settings={"placement": "cluster"}, study={"tpu": "local"})
+    assert "stand-in" not in findings(on_tpu)[0]
+
+
+def test_ranks_report_the_slowest_and_the_proof():
+    entry = C("a/x", timed={"rank_records": [6000, 4000], "rank_seconds": [1, 8]})
+    text = findings(one_case(entry, settings={"ranks": 2}))[-1]
+    assert "exactly once" in text and "rank 1, at 1.00k records/s" in text
+
+
+def test_a_control_wins_nothing_and_a_false_verdict_is_a_caution():
+    sound = one_case(C("a/x"), C("a/x (control)", control_of="a/x"), C("b/y", 500))
+    assert findings(sound)[0].startswith("a/x is the fastest")
+    assert findings(sound)[-1].endswith("equivalent.") and not cautions(sound)
+    false = one_case(C("a/x"), C("a/x (control)", 1300, control_of="a/x"), C("b/y", 500))
+    assert "control was called faster" in cautions(false)
+
+
+def test_cautions_say_what_to_do():
+    assert "Raise --set records" in cautions(one_case(C("a/x", timed={"pass_start_s": 8})))
+    own = make_run([Contest("csv", [C("a/x", timed={"pass_start_s": 8})], data=0)])
+    assert "more data" in cautions(own)
+    assert "used 0.6 cores" in cautions(one_case(C("a/x", timed={"other_load": 0.6})))
+    assert not cautions(one_case(C("a/x", timed={"other_load": 0.1})))
+    assert "Only 2 of 5 rounds" in cautions(one_case(C("a/x"), finished=2))
+
+
+def test_wide_intervals_come_with_the_rounds_that_would_do():
+    run = one_case(C("a/x", 1200, noise=0.2), C("b/y", 1000, noise=0.2), draw=4)
+    needed = run.summary.rounds_needed.max()
+    assert needed > 5 and f"--rounds {needed} would settle" in cautions(run)
+
+
+@pytest.mark.parametrize(("name", "settings"), [("csv", {}), ("glob", {}), ("csv", STEP)])
+@pytest.mark.parametrize("rounds", [1, 2, 5])
+def test_the_terminal_table_fits(name, settings, rounds):
+    entries = [C("tensorflow/" + "long" * 20 + f":{n}", 10.0**n, noise=0.5, utilisation=0.5) for n in (1, 7)]
+    run = one_case(*entries, C("b", status="unavailable"), name=name, settings=settings, rounds=rounds)
+    headers, rows = terminal_table(run, run.manifest.plan[0])
+    assert sum(max(map(len, column)) + 2 for column in zip(headers, *rows, strict=True)) - 2 <= 100
+    assert {row[0][-2:] for row in rows[:2]} == {":1", ":7"}
+    assert "unavailable" in rows[2]
+    assert {"verdict", "utilisation"} & set(headers)

@@ -1,0 +1,142 @@
+import csv
+import re
+import subprocess
+import sys
+from html import unescape
+from xml.etree import ElementTree
+
+import pytest
+from markdown_it import MarkdownIt
+from report.made_up import Contest, classic_contests, make_run, one_case
+from report.made_up import Contestant as C
+
+from xbench import XbenchError
+from xbench.report import write_reports
+from xbench.results.model import Placement
+
+AWKWARD = "=<script>x</script>|*a* _b_ `c` $d$ [e](f) &amp; \\ \x1b 名"
+
+
+def pair(scale=1):
+    return [C("torch/x", 2000 * scale), C("caffe2/y")]
+
+
+def markdown(run):
+    return write_reports(run).read_text()
+
+
+def test_a_report_opens_with_the_answer_and_has_all_its_parts(tmp_path):
+    contests = [Contest(f"csv columns={n}", pair(n), {"columns": n}) for n in (4, 64)]
+    text = markdown(make_run(contests, tmp_path))
+    opening = text[: text.index("## Cases")]
+    assert "Of these 2 cases, torch won 2." in opening and "torch/x is the fastest" in opening
+    assert "A caveat on caffe2." in opening
+    for part in ("def x(work):", "def read(work):", "Example CPU", "python 3.11.2", "--study study.toml"):
+        assert part in text and part in (tmp_path / "report.html").read_text()
+    charts = {f"charts/{path.name}" for path in (tmp_path / "charts").iterdir()}
+    assert set(re.findall(r"\]\((charts/.*)\)", text)) == charts and "charts/sweep-1-columns.svg" in charts
+    assert set(re.findall(r"\]\(#(.*?)\)", text)) <= set(re.findall(r'<a id="(.*?)"', text))
+
+
+def test_only_a_verdict_makes_a_backend_bold(tmp_path):
+    level = [C("torch/x", 1000, noise=0), C("caffe2/y", 990, noise=0)]
+    clear = [C("torch/x", 3000, noise=0), C("torch/z", 2990, noise=0), C("caffe2/y")]
+    text = markdown(make_run([Contest("csv", level), Contest("db", clear)], tmp_path))
+    assert "| 1.00k stock |" in text and "| **3.00k** stock |" in text
+    assert "torch won 1; in 1, no backend was shown to be ahead" in text
+
+
+def test_older_charts_go_and_the_same_run_gives_the_same_bytes(tmp_path):
+    write_reports(one_case(*pair(), name="db", path=tmp_path))
+    write_reports(one_case(*pair(), path=tmp_path))
+    before = {path: path.read_bytes() for path in tmp_path.rglob("*.*")}
+    assert not [path for path in before if "db" in path.name]
+    write_reports(one_case(*pair(), path=tmp_path))
+    assert before == {path: path.read_bytes() for path in tmp_path.rglob("*.*")}
+
+
+@pytest.mark.parametrize(
+    ("choices", "expected"),
+    [
+        ({"rounds": 1}, "no verdicts"),
+        ({"rounds": 2}, "no verdicts"),
+        ({"finished": 0}, "unfinished"),
+        ({"finished": 1, "datasets": {}}, "unfinished"),
+    ],
+)
+def test_thin_runs_are_reported_as_such(tmp_path, choices, expected):
+    entries = [C(f"a/x:{n}", noise=0.5, utilisation=0.8) for n in (1, 2)] + [C("b", status="unavailable")]
+    contests = [Contest("glob", entries, question=1), Contest("csv", entries, {"step_ms": 5}), Contest("db", [])]
+    text = markdown(make_run(contests, tmp_path, **choices))
+    assert expected in text and "Not answered" in text
+    assert not re.search(r"\b(nan|inf|None)\b", text + "".join(p.read_text() for p in tmp_path.glob("charts/*")))
+
+
+def test_names_and_errors_stay_text_everywhere(tmp_path):
+    entries = [C(f"{AWKWARD}/p:{n}") for n in (1, 2)] + [C("b/y", status="failed", reason=f"{AWKWARD}\n# x\udcff")]
+    run = make_run([Contest(f"csv {AWKWARD}", entries, notes=("- one", "1. two"))], tmp_path)
+    run.manifest.backends[0].helpers["mine.read"] = "```\n</details><script>x</script>"
+    shown = AWKWARD.replace("\x1b", "\\x1b")
+    rendered = MarkdownIt().enable(["table", "strikethrough"]).render(markdown(run))
+    for page in (rendered, (tmp_path / "report.html").read_text()):
+        assert "<script" not in page and "<em>" not in page and 'href="f"' not in page and "<ol" not in page
+        assert f"{shown}/p:1</a></td>" in unescape(page) and f"{shown} # x\\udcff" in unescape(page)
+    for chart in (tmp_path / "charts").iterdir():
+        assert f"csv {shown}" in ElementTree.parse(chart).getroot().itertext()
+    with (tmp_path / "summary.csv").open() as file:
+        rows = list(csv.DictReader(file))
+    assert rows[0]["backend"] == f"'{shown}" and rows[2]["reason"].startswith("'=")
+    assert float(rows[0]["records_per_s"]) == pytest.approx(run.summary.records_per_s[0])
+
+
+def test_cases_on_different_machines_are_never_joined(tmp_path):
+    contests = classic_contests()[:2]
+    for number, contest in enumerate(contests, 1):
+        contest.machine = f"machine {number}"
+    text = markdown(make_run(contests, tmp_path))
+    assert "in turns on machine 2" in text and "Not answered" in text
+    assert not list(tmp_path.glob("charts/sweep*"))
+
+
+def test_placement_evidence_is_shown(tmp_path):
+    evidence = Placement("/job:worker/device:CPU:0", {"coordinator": 2**20, "worker": 12})
+    entry = C("a/x", supports=("placement",), proof={"placement": evidence})
+    text = markdown(one_case(entry, name="stream", settings={"placement": "cluster"}, path=tmp_path))
+    assert "| a/x | /job:worker/device:CPU:0 | 1.00 MiB | 12 B |" in text
+    assert "CPU stand-in" in (tmp_path / "charts/01-stream.svg").read_text()
+
+
+def test_the_classic_questions_are_answered_from_the_verdicts(tmp_path):
+    text = markdown(make_run(classic_contests(), tmp_path))
+    for answer in (
+        r"The wait grew for tensorflow/list_files \((100|99\.\d)×\)\.",
+        r"The wait stayed within 5% for caffe2/scandir_cursor",
+        r"Neither growth nor its absence was shown for torch/lazy_glob",
+        r"not measured in the same rounds",
+        r"tensorflow/fused was faster in 2 of 3 comparisons, .*; within 5% in 1 of 3",
+        r"\| columns=4 \| (499|50\d) µs \| 12\d µs \| .* \| faster \| 50.0 µs \| – \|",
+        r"Against parser_calls=1, parser_calls=2 was faster in 4 of 4",
+        r"Against deterministic=true, deterministic=false was within 5% in 4 of 4",
+        r"tensorflow/data_service was slower in 2 of 2 comparisons, at 0.50× the rate",
+        r"Against caffe2/cursor, caffe2/shared_reader:2 was slower, at 0.25× the rate",
+    ):
+        assert re.search(answer, text), answer
+
+
+def test_a_large_case_charts_its_leaders_and_every_backend_and_lists_all(tmp_path):
+    entries = [C(f"a/p{n}", 1000 + 100 * n) for n in range(199)] + [C("b/last", 10)]
+    text = markdown(one_case(*entries, path=tmp_path))
+    chart = (tmp_path / "charts/01-csv.svg").read_text()
+    assert "15 of 200 entries" in chart and "b/last" in chart and "a/p198" in chart
+    assert "180 more entries" in text and all(f"[{entry.name}]" in text for entry in entries)
+
+
+def test_a_folder_that_cannot_be_written_is_a_clear_error(tmp_path):
+    (tmp_path / "charts").touch()
+    with pytest.raises(XbenchError, match="xbench report"):
+        write_reports(one_case(*pair(), path=tmp_path))
+
+
+def test_the_terminals_parts_load_no_matplotlib():
+    code = "import sys, xbench.report.findings, xbench.report.cautions, xbench.report.tables; print(*sys.modules)"
+    assert "matplotlib" not in subprocess.check_output([sys.executable, "-c", code], text=True).split()
