@@ -85,7 +85,11 @@ def test_names_and_errors_stay_text_everywhere(tmp_path):
         assert f"csv {shown}" in ElementTree.parse(chart).getroot().itertext()
     with (tmp_path / "summary.csv").open() as file:
         rows = list(csv.DictReader(file))
-    assert rows[0]["backend"] == f"'{shown}" and rows[2]["reason"].startswith("'=")
+    assert (
+        rows[0]["case"] == f"csv {shown}"
+        and rows[0]["entry"].startswith(f"'{shown}")
+        and rows[2]["reason"].startswith("'=")
+    )
     assert float(rows[0]["records_per_s"]) == pytest.approx(run.summary.records_per_s[0])
 
 

@@ -46,12 +46,12 @@ def backend_table(cases: Sequence[Standings], colours: dict[str, str]) -> Table:
     backends = [name for name in colours if any(row.entry.host == name for case in cases for row in case.rows)]
     rows: list[list[Text]] = []
     for case in cases:
-        where = [Span(f" on {case.machine}", quiet=True)] if case.machine and len(case.manifest.machines) > 1 else []
+        where = f", on {case.machine}" if case.machine and len(case.manifest.machines) > 1 else ""
         winner = case.winning_backend() if case.measure is not UTILISATION else None
         cells = [_cell(case, backend, backend == winner) for backend in backends]
-        rows.append([[_link(case), *where], case.measure.title, *cells])
-    headers: list[Text] = ["case", "measure", *(Span(name, colour=colours[name]) for name in backends)]
-    return Table(headers, rows, right=range(2, len(headers)))
+        rows.append([[_link(case), Span(f" ({case.measure.title}{where})", quiet=True)], *cells])
+    headers: list[Text] = ["case", *(Span(name, colour=colours[name]) for name in backends)]
+    return Table(headers, rows, right=range(1, len(headers)))
 
 
 def _cell(case: Standings, backend: str, won: bool) -> Text:

@@ -16,10 +16,12 @@ from xbench.results.model import BackendInfo, Case, Manifest, Trial
 from xbench.results.run import Run
 
 _PART = r"""[^\s/'"`:,;()<>\[\]{}=]+"""
-_HOME = re.compile(rf"(?:/{_PART})*?/(?:home\d*|Users)/({_PART})|(?<![\w}}*.~])/root(?![\w.-])|(?<![^\s=])~\w+(?=/)")
+_HOME = re.compile(
+    rf"(?:(?<!\w)(?:/{_PART})+?)?/(?:home\d*|Users)/({_PART})|(?<![\w}}*.~])/root(?![\w.-])|(?<![^\s=])~\w+(?=/)"
+)
 _PATH = re.compile(rf"(?<![\w}})\]*.~/<>…])/(?!(?:proc|sys|dev|usr|etc)/)(?:{_PART}/)+(?={_PART})")
 _PUBLIC = r"(?:[\w-]+\.)*(?:tensorflow\.org|pytorch\.org|python\.org|pypi\.org|apache\.org|github\.com)(?![\w.@:-])"
-_URL = re.compile(rf"(?<=\w://)(?!{_PUBLIC})(?:[^\s/@'\"]+@)?(\[[\w:.%]+\]|[\w.-]+)")
+_URL = re.compile(rf"(?<=\w://)(?!{_PUBLIC}|HOST\b)(?:[^\s/@'\"]+@)?(\[[\w:.%]+\]|[\w.-]+)")
 _ADDRESS = re.compile(
     r"(?<![\w.])(?!127\.|0\.0\.0\.0)\d{1,3}(?:\.\d{1,3}){3}(?!\w|\.\d)"
     r"|(?<![\w:])[2f][0-9a-f]{3}(?::[0-9a-f]{0,4}){2,7}(?![\w:])"
@@ -27,9 +29,9 @@ _ADDRESS = re.compile(
     r"|(?<![\w./\[{-])(?!localhost)[a-z][a-z0-9.-]*(?<!\.py)(?<!\.cc)(?<!\.h)(?<!\.csv)(?=:\d{4,5}\b)",
     re.IGNORECASE,
 )
-_LOGIN = re.compile(r"(?<![\w./-])[\w.+-]+@[A-Za-z][\w-]+(?:\.[\w-]+)*")
+_LOGIN = re.compile(r"(?<![\w./+-])[\w.+-]+@[A-Za-z][\w-]+(?:\.[\w-]+)*")
 # Parsers quote the value at which they stopped.
-_QUOTED = re.compile(r"""(?<!\w)b?(['"])(?:\\.|(?!\1).)*(?:\1|$)|(?<=valid float: ).+|(?<=, got \d: ).+""")
+_QUOTED = re.compile(r"""(?<!\w)b?(['"])(?:\\.|(?!\1)[^\\\n])*\1?|(?<=valid float: ).+|(?<=, got \d: ).+""")
 # Accounts and hosts whose names identify nobody, and are also words of ordinary messages and code.
 _ORDINARY = {
     *("root", "user", "admin", "ubuntu", "debian", "runner", "test", "dev", "app", "data", "work", "worker", "host"),

@@ -34,6 +34,8 @@ def winner(case: Standings, rows: Sequence[Row], measure: Measure) -> str:
         margin = _margin(case, best, beaten[0], measure) if beaten else ""
     if len(beaten) == len(others):
         return f"{best.name} {won}: {margin}."
+    # A long list is cut short, and must not hide that another backend is level.
+    others.sort(key=lambda row: row is not outsider)
     level = [row for row in others if verdicts[row] == "equivalent"]
     unsure = [row for row in others if verdicts[row] not in ("slower", "equivalent")]
     ties = [f"{names(level)} {'is' if len(level) == 1 else 'are'} {WITHIN} of it"] if level else []
