@@ -98,7 +98,7 @@ def test_cases_on_different_machines_are_never_joined(tmp_path):
     for number, contest in enumerate(contests, 1):
         contest.machine = f"machine {number}"
     text = markdown(make_run(contests, tmp_path))
-    assert "in turns on machine 2" in text and "Not answered" in text
+    assert "on machine 2, in turns" in text and "Not answered" in text
     assert not list(tmp_path.glob("charts/sweep*"))
 
 

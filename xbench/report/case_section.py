@@ -7,7 +7,7 @@ from xbench.report import charts, sources, tables, words
 from xbench.report.cautions import cautions
 from xbench.report.document import Block, Bullets, Charts, Folded, Heading, Paragraph, Span, Table, Text
 from xbench.report.findings import findings
-from xbench.report.standings import UTILISATION, WAIT, Row, Standings
+from xbench.report.standings import RATE, WAIT, Row, Standings
 
 OPEN_ROWS = 20
 LONGEST_REASON = 600
@@ -38,7 +38,8 @@ def _conditions(case: Standings) -> str:
     facts = []
     if data := case.dataset:
         origin = "Generated data" if case.case.data is None else data.name
-        held = [words.count(data.records, "record"), words.count(data.files, "file")]
+        held = [words.count(data.records, "record")]
+        held += [words.count(data.files, "file")] if data.files else []
         held += [words.size(data.size_bytes)] if data.size_bytes else []
         facts.append(f"{origin} ({data.format}): {', '.join(held)}.")
     facts.append(f"Batch size {case.batch_size:,}.")
@@ -46,8 +47,8 @@ def _conditions(case: Standings) -> str:
         row = case.ranked[0]
         how = "in turns" if row.text("method") == "turns" else "solo"
         where = "" if case.machine == "local" else f" on {case.machine}"
-        why = f" ({row.text('method_reason').rstrip('.')})" if row.text("method_reason") else ""
-        facts.append(f"Measured {how}{where}{why}, over {words.count(row.rounds, 'round')}.")
+        why = f": {row.text('method_reason').rstrip('.')}" if row.text("method_reason") else ""
+        facts.append(f"Measured over {words.count(row.rounds, 'round')}{where}, {how}{why}.")
     return " ".join(facts)
 
 
@@ -73,10 +74,10 @@ def _figures(case: Standings, colours: dict[str, str]) -> list[Block]:
     blocks: list[Block] = [Charts(drawn), table(tables.columns(case), rows[:OPEN_ROWS])]
     if rest := rows[OPEN_ROWS:]:
         blocks.append(Folded(words.count(len(rest), "more entry", "more entries"), [table(tables.columns(case), rest)]))
-    if case.baseline and case.measure is not UTILISATION:
-        key = f"Ratio: the entry's rate over that of {case.baseline.name}, with its interval."
-        key += " The wait verdict is against the shortest wait." if case.measure is WAIT else ""
-        blocks.append(Paragraph(key, "note"))
+    if case.measure is WAIT:
+        blocks.append(Paragraph("Verdict: the entry's wait against the shortest.", "note"))
+    elif case.baseline and case.measure is RATE:
+        blocks.append(Paragraph(f"Ratio: the entry's rate over that of {case.baseline.name}.", "note"))
     settings = ", ".join(f"{name}={str(value).lower()}" for name, value in case.case.settings.items())
     digest = f" Dataset digest: {case.dataset.digest}." if case.dataset else ""
     more: list[Block] = [table(tables.detail_columns(case), rows), Paragraph(f"Settings: {settings}.{digest}", "note")]

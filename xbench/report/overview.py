@@ -106,9 +106,9 @@ def _alerts(manifest: Manifest, cases: Sequence[Standings]) -> list[str]:
         alerts.append("This run is unfinished, so some entries lack rounds. Go on with --resume.")
     if manifest.rounds < LEAST_ROUNDS:
         alerts.append(f"With under {LEAST_ROUNDS} rounds there are no verdicts: these figures are a first look.")
+    if not alerts and (doubted := sum(bool(cautions(case)) for case in cases)):
+        alerts.append(f"{words.count(doubted, 'case has', 'cases have')} cautions; read them before quoting a figure.")
     if faults := Counter(row.text("status") for row in rows if row.text("status") in FAULTS):
         tally = words.listing(f"{amount} {status}" for status, amount in faults.items())
         alerts.append(f"Some entries are not ranked because of faults: {tally}. Each case gives the reasons.")
-    if not alerts and (doubted := sum(bool(cautions(case)) for case in cases)):
-        alerts.append(f"Read the cautions under {doubted} of the {words.count(len(cases), 'case')} before quoting.")
     return alerts

@@ -37,7 +37,7 @@ def _backend(number: int, backend: BackendInfo, entered: set[str]) -> list[Block
         if called:
             links = [part for name in called for part in (", ", Span(name, link=helpers[name]))]
             body.append(Paragraph(["Uses ", *links[1:], "."], "note"))
-        purpose = pipeline.doc.strip().split("\n\n")[0]
+        purpose = pipeline.doc.strip().split("\n\n")[0].replace("`", "")
         title = f"{pipeline.scenario} · {pipeline.name} ({pipeline.label})" + (f": {purpose}" if purpose else "")
         blocks.append(Folded(title, body, own))
     if helpers:

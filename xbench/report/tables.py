@@ -24,8 +24,9 @@ def terminal_table(run: Run, case: Case) -> tuple[list[str], list[list[str]]]:
     shown = columns(standings, brief=True)
     headers = ["entry", *(column.header for column in shown)]
     rows = [[row.name, *(column.cell(row) for column in shown)] for row in ranked_rows(standings)]
+    outcome = "verdict" if "verdict" in headers else shown[1].header
     for row in standings.unranked:
-        known = {"label": standings.label(row) if row.entry.pipeline else "", shown[1].header: row.text("status")}
+        known = {"label": standings.label(row) if row.entry.pipeline else "", outcome: row.text("status")}
         rows.append([row.name, *(known.get(header, "") for header in headers[1:])])
     for cells in rows:
         cells[0] = words.clip(words.one_line(cells[0]), 42)
@@ -57,30 +58,36 @@ def columns(case: Standings, brief: bool = False) -> list[Column]:
             figure("second", "second_batch_s", words.duration),
             figure("further", "further_batch_s", words.duration),
         ]
-        if brief:
-            verdict = Column("verdict", lambda row: row.text("first_batch_verdict"), False)
-            return [label, figure(wait.header, WAIT.column, words.duration), verdict, *later, rate, *costs]
-        verdict = Column("wait verdict", lambda row: row.text("first_batch_verdict"), False)
-        return [label, wait, verdict, *later, rate, against[0], Column("rate verdict", against[1].cell, False)]
+        verdict = Column("verdict", lambda row: row.text("first_batch_verdict"), False)
+        return [
+            label,
+            figure(wait.header, WAIT.column, words.duration) if brief else wait,
+            verdict,
+            *later,
+            rate,
+            *costs,
+        ]
     return [label, rate, *against, first, *costs]
 
 
 def detail_columns(case: Standings) -> list[Column]:
     """What the main table leaves out, where any entry has it."""
     clocks = {"import": "import_s", "start": "start_s", "build": "build_s", "pass": "pass_s", "end": "end_of_pass_s"}
-    shown = {column.header for column in columns(case)}
+    on_rate = [
+        Column("rate ratio", lambda row: _ratio(row, False)),
+        Column("rate verdict", lambda row: row.text("verdict"), False),
+    ]
     every = [
+        *(on_rate if case.measure is WAIT else []),
         *(figure(header, column, words.duration) for header, column in clocks.items()),
-        figure("cores", "cores", words.cores),
-        figure("CPU s/M", CPU.column, words.number),
-        figure("MiB", "peak_memory_mb", words.whole),
+        *([] if case.measure is UTILISATION else [figure("CPU s/M", CPU.column, words.number)]),
         figure("mapped MiB", "mapped_memory_mb", words.whole),
         figure("import MiB", "import_memory_mb", words.whole),
         figure("slowest rank", "slowest_rank", words.whole),
         figure("its records/s", "slowest_rank_records_per_s", words.rate),
         Column("delivers", lambda row: row.text("containers") or words.NONE, False),
     ]
-    return [c for c in every if c.header not in shown and any(c.cell(row) != words.NONE for row in case.ranked)]
+    return [column for column in every if any(column.cell(row) != words.NONE for row in case.ranked)]
 
 
 def figure(header: str, column: str, spell: words.Spelling) -> Column:
@@ -95,4 +102,4 @@ def _ratio(row: Row, brief: bool) -> str:
     if row.text("verdict") == "baseline":
         return "1"
     text = _spread(row, "ratio", words.ratio)
-    return text.replace("interval too wide to give", "wide").replace(" to ", "–") if brief else text
+    return text.replace("wide interval", "wide").replace(" to ", "–") if brief else text

@@ -65,13 +65,13 @@ def interval(estimate: Estimate, spell: Spelling) -> str:
     if math.isnan(estimate.low):
         return ""
     if estimate.high > 1000 * estimate.value:
-        return "too wide to give"
+        return "wide interval"
     return f"{spell(estimate.low)} to {spell(estimate.high)}"
 
 
 def spread(estimate: Estimate, spell: Spelling, unit: str = "") -> str:
     """The figure, its interval in brackets, and then its unit."""
-    bounds = interval(estimate, spell).replace("too wide", "interval too wide")
+    bounds = interval(estimate, spell)
     return spell(estimate.value) + (f" ({bounds})" if bounds else "") + unit
 
 
