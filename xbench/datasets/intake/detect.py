@@ -20,7 +20,8 @@ _NEVER_DATA = re.compile(
     re.IGNORECASE | re.DOTALL,
 )
 # What is kept beside tables, records and databases, to describe or make them.
-_COMPANION = re.compile(r".*\.(json|ya?ml|toml|xml|html|txt|log|names|pbtxt|idx|index|py|ipynb|r|sh|pdf)", re.I)
+_COMPANION = re.compile(r".*\.(json|ya?ml|toml|xml|html|names|pbtxt|idx|index|py|ipynb|r|sh|pdf|png|jpe?g)", re.I)
+_NOTES = re.compile(r".*\.(txt|log)", re.IGNORECASE)
 _TABLE_NAME = re.compile(r".*\.[ct]sv(\.(gz|bz2|xz|zst))?", re.IGNORECASE | re.DOTALL)
 _LEVELDB_PART = re.compile(r"CURRENT|MANIFEST-\d+|\d+\.(ldb|sst|log)")
 _FOREIGN = {
@@ -96,16 +97,14 @@ def _loose_files(found: Found, spec: DataSpec) -> tuple[str, list[Source]]:
         cause = "it is empty" if found.named else f"its files are empty or hold no data ({some_files(found.paths)})"
         raise XbenchError(f"{spec.path} holds no records: {cause}.")
     wanted = options.implied_format(spec)
-    main = [source for source in kinds if not _COMPANION.fullmatch(source.path)]
-    if any(kinds[source] != "text" or _TABLE_NAME.fullmatch(source.path) for source in main):
-        kinds = {s: kind for s, kind in kinds.items() if kind == "tfrecord" or not _COMPANION.fullmatch(s.path)}
+    kinds = _without_companions(kinds)
     sources, first = list(kinds), next(iter(kinds))
     if wanted == "fixed" or spec.format in ("text", "tfrecord", "example", "minidb"):
         return str(wanted), sources
-    if wanted == "csv" and spec.encoding:
+    if wanted == "csv" and set(kinds.values()) <= {"text", "binary"}:
         return "csv", sources
     for source, kind in kinds.items():
-        if kind == "unknown":
+        if kind in ("binary", "foreign"):
             raise _unknown(source, "tfrecord" in kinds.values())
         if kind != kinds[first]:
             raise XbenchError(
@@ -122,6 +121,16 @@ def _loose_files(found: Found, spec: DataSpec) -> tuple[str, list[Source]]:
     return "csv" if is_table else "text", sources
 
 
+def _without_companions(kinds: dict[Source, str]) -> dict[Source, str]:
+    """A suffix never decides a format, but among other data it can show that a file only describes them."""
+    main = {s: kind for s, kind in kinds.items() if kind == "tfrecord" or not _COMPANION.fullmatch(s.path)}
+    records = {s: kind for s, kind in main.items() if kind != "text" or not _NOTES.fullmatch(s.path)}
+    if any(kind != "text" or _TABLE_NAME.fullmatch(source.path) for source, kind in records.items()):
+        return records
+    # Lines of JSON are data too, so among text the bulk decides.
+    return main if 2 * sum(source.size for source in main) > sum(source.size for source in kinds) else kinds
+
+
 def _start(source: Source) -> bytes:
     with compression.reading(source) as file:
         return file.read(4096)
@@ -134,17 +143,22 @@ def _kind(start: bytes) -> str:
     if struct.pack("=I", 0xBEEFC0DE) in (start[12:16], start[16:20], start[24:28]):
         return "lmdb"
     if start.startswith(tuple(_FOREIGN)) or _is_tar(start):
-        return "unknown"
-    if len(start) > 8:
-        key, value = struct.unpack_from("=ii", start)
-        if 0 < key < 2048 and 0 <= value <= limits.RECORD_BYTES and any(start[8 : 8 + key]):
-            return (
-                "text"
-                if encodings.of_start(start) and value >= 9 and start[1] == start[5] == 0 == start[9]
-                else "minidb"
-            )
+        return "foreign"
+    if _is_minidb(start):
+        return "minidb"
     controls = len(re.findall(rb"[\x00-\x08\x0e-\x19]", start))
-    return "text" if encodings.of_start(start) or controls <= 1 + len(start) // 100 else "unknown"
+    return "text" if encodings.of_start(start) or controls <= 1 + len(start) // 100 else "binary"
+
+
+def _is_minidb(start: bytes) -> bool:
+    """It has no magic number, so the first lengths must be plausible."""
+    if len(start) <= 8:
+        return False
+    key, value = struct.unpack_from("=ii", start)
+    if not (0 < key < 2048 and 0 <= value <= limits.RECORD_BYTES):
+        return False
+    # A TFRecord whose first header is damaged would pass for a key with an empty value.
+    return value > 0 or len(start) == 8 + key or (len(start) > 8 + key and _is_minidb(start[8 + key : 1024]))
 
 
 def _is_tar(start: bytes) -> bool:

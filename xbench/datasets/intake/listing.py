@@ -3,6 +3,7 @@
 import glob
 import os
 from collections.abc import Iterator
+from dataclasses import asdict
 from pathlib import Path
 
 from xxhash import xxh3_128
@@ -24,6 +25,8 @@ def take_in(spec: DataSpec) -> Dataset:
     options.check_fit(spec, spec.format or "glob", name)
     root, pattern = _split(spec.path)
 
+    workload = GlobWorkload(root=root, pattern=pattern, matches_folders=tree.matches_folders(root, pattern))
+
     def listed() -> Iterator[Hashes]:
         for names in batched(map(os.fsencode, tree.matches(root, pattern)), 2**14):
             yield hash_blobs(names)
@@ -34,14 +37,13 @@ def take_in(spec: DataSpec) -> Dataset:
                 ledger.add(hashes)
         if not ledger.records:
             raise sources.no_match(os.path.join(spec.path, pattern) if os.path.isdir(spec.path) else spec.path)
-        workload = GlobWorkload(root=root, pattern=pattern)
         return Dataset("glob", "tree", name, workload, [], 0, ledger.records, ledger.digest, str(ledger.path))
 
     # Only listing a tree tells whether it has changed.
     state = xxh3_128()
     for hashes in listed():
         state.update(hashes.tobytes())
-    return cache.fetch(["listing", root, pattern, name, state.hexdigest()], build)
+    return cache.fetch(["listing", asdict(workload), name, state.hexdigest()], build)
 
 
 def _split(path: str) -> tuple[str, str]:

@@ -29,7 +29,7 @@ def verify(path: str, *, whole: bool) -> None:
     if size < needed:
         raise XbenchError(f"{file}, offset {size}: the file is cut short, of {needed:,} bytes. Copy it again.")
     try:
-        problems = lmdb.verify.verify(file, subdir=False) if whole else []
+        problems = lmdb.verify.verify(file, subdir=False) if whole else []  # type: ignore[no-untyped-call]
     except lmdb.verify.VerifyError as error:
         problems = [str(error)]
     if problems:

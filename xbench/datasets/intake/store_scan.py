@@ -113,7 +113,9 @@ def _batches(records: Iterator[Pair], request: Request) -> Iterator[list[Pair]]:
 def _records(request: Request, path: str, sub_db: str | None) -> AbstractContextManager[Iterator[Pair]]:
     if request.format == "lmdb":
         return lmdb_check.records(path, sub_db)
-    return leveldb_check.records(path) if request.format == "leveldb" else _minidb_records(path)
+    if request.format == "leveldb":
+        return leveldb_check.records(path, whole=not request.max_records)
+    return _minidb_records(path)
 
 
 @contextmanager

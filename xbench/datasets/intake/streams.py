@@ -128,11 +128,12 @@ class _Reader:
                     f"{source.path}, offset {offset + begun}: a line is past the limit of {limits.RECORD_BYTES:,} "
                     "bytes. If the file is not lines of text, pass --format or --record-bytes."
                 )
+            # A file with no LF in sight ends its lines with CR.
+            for_return = b"" if offset or b"\n" in block else b"\n"
             offset += len(block)
             if b"\r" in block:
                 self.met_returns = True
-                # With no LF in sight, CR is what ends the lines.
-                block = block.replace(b"\r", b"" if b"\n" in block else b"\n")
+                block = block.replace(b"\r", for_return)
             yield block.removesuffix(b"\n").split(b"\n")
 
 

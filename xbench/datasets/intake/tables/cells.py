@@ -108,22 +108,25 @@ class Reader:
             return None
         if (data[bare_returns + 1] != _LF).any():
             return None
+        multiline = len(breaks) > len(ends) or len(returns) > len(bare_returns)
         names = [str(index) for index in range(layout.width)]
         try:
             table = pyarrow.csv.read_csv(
                 pa.py_buffer(text)[:used],
                 pyarrow.csv.ReadOptions(column_names=names, block_size=used + 1, use_threads=False),
-                pyarrow.csv.ParseOptions(delimiter=layout.delimiter, newlines_in_values=True),
+                pyarrow.csv.ParseOptions(delimiter=layout.delimiter, newlines_in_values=multiline),
                 pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), check_utf8=False),
             )
         except pa.ArrowInvalid:
             return None
-        if len(table) > self.left and (len(ends) > len(table) or len(breaks) > len(ends)):
+        if len(table) > self.left and (len(ends) > len(table) or multiline):
             return None  # The findings must not come from rows past the last one wanted.
+        if layout.width == 1 and pc.any(pc.match_substring_regex(table[0], f"^[{spelling.PADDING}]+$")).as_py():
+            return None  # A blank line, unless it was quoted.
         if len(bare_returns):
             self.found.changes.add(_LINE_ENDS)
         self.found.blank_rows += len(ends) - len(table)
-        self.found.multiline |= len(breaks) > len(ends) or len(returns) > len(bare_returns)
+        self.found.multiline |= multiline
         columns = [each.chunk(0) if each.num_chunks == 1 else each.combine_chunks() for each in table.columns]
         return columns, used, len(breaks)
 

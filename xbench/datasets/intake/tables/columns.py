@@ -12,8 +12,6 @@ from xbench.datasets.intake.tables import spelling
 
 Floats = NDArray[np.float64]
 
-_NO_TEXT = pa.scalar(None, pa.string())
-
 
 @dataclass(frozen=True)
 class Cells:
@@ -63,7 +61,7 @@ class Marks:
         if which.null_count == len(which):
             return text, set()
         found = {self.spellings[index] for index in which.drop_null().unique().to_pylist()}
-        return pc.if_else(which.is_null(), text, _NO_TEXT), found - {""}
+        return pc.if_else(which.is_null(), text, None), found - {""}
 
 
 class ColumnSurvey:
@@ -123,7 +121,7 @@ class ColumnSurvey:
 
 def _without(text: pa.Array, marks: Collection[str]) -> pa.Array:
     marked = pc.is_in(text, pa.array(list(marks)))
-    return pc.if_else(marked, _NO_TEXT, text) if marked.true_count else text
+    return pc.if_else(marked, None, text) if marked.true_count else text
 
 
 def _all_match(values: pa.Array, pattern: str) -> bool:

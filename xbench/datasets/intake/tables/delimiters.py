@@ -28,13 +28,13 @@ class Sample:
         return list(Splitter(delimiter, padded=True).rows(iter(self.lines), self.skipped_lines + 1))
 
 
-def sample_of(source: Source, encoding: str | None, skip: int = 0) -> Sample:
+def sample_of(source: Source, encoding: str | None, skip: int = 0, most: int | None = None) -> Sample:
     with closing(encodings.as_utf8(source, encoding, 2**16, set())) as chunks:
         lines = lines_of(chunks, source.path)
         skipped = sum(len(line.encode()) for line in islice(lines, skip))
         taken: list[str] = []
         length = 0
-        for line in lines:
+        for line in islice(lines, most):
             taken.append(line)
             length += len(line)
             # A table whose cells hold many lines needs more of them to show its rows.
@@ -68,7 +68,7 @@ def _fit(sample: Sample, delimiter: str) -> _Fit | None:
     even = [row for row in rows if len(row) == width]
     if not even:
         return None
-    cells = [cell.strip() for row in even[:_CELLS_JUDGED] for cell in row[:_CELLS_JUDGED]]
+    cells = [cell.strip() for row in even[1:_CELLS_JUDGED] or even for cell in row[:_CELLS_JUDGED]]
     numerals = [spelling.is_numeral(cell) for cell in cells]
     whole = sum(numeral or not re.search('[,;\t|"]', cell) for cell, numeral in zip(cells, numerals, strict=True))
     title = min(rows.index(even[0]), 4 * len(even))
@@ -88,15 +88,10 @@ def _fits(sample: Sample) -> list[_Fit]:
     fits = [fit for mark in _CANDIDATES if mark in text and (fit := _fit(sample, mark))]
     fits = [fit for fit in fits if fit.even_below_title >= 0.5]
     if not any(fit.even >= 0.5 for fit in fits):
-        # These are common in ordinary text, so they count only between numbers.
-        rare = (fit for mark in " :^~\x01" if mark in text and (fit := _fit(sample, mark)))
-        fits += [fit for fit in rare if fit.even >= 0.9 and fit.numeric >= 0.4 and fit.rows > 1 and _bare(fit, text)]
+        # These occur in ordinary text, so they count only in a table that is mostly numbers.
+        rare = (fit for mark in " ^~\x01" if mark in text and (fit := _fit(sample, mark)))
+        fits += [fit for fit in rare if fit.even >= 0.9 and fit.numeric > 0.6 and fit.rows > 1]
     return sorted(fits, key=lambda fit: -_score(fit))
-
-
-def _bare(fit: _Fit, text: str) -> bool:
-    """Whether a colon is something other than that of a time of day."""
-    return fit.delimiter != ":" or not re.search(r"\b\d\d?:\d\d\b(?!\.)", text)
 
 
 def _score(fit: _Fit) -> float:

@@ -77,7 +77,7 @@ def _is_western(data: bytes) -> bool:
     text = data.decode("utf-8", "replace")
     invalid = text.count("\ufffd")
     valid = len(text) - len(text.encode("ascii", "ignore")) - invalid
-    in_words = sum(map(len, re.findall(rb"[\x80-\xff]{4,}", data)))
+    in_words = sum(map(len, re.findall(rb"[\x80-\xff]{3,}", data)))
     return valid < invalid and in_words < invalid / 4 and not re.search(rb"[\x81\x8d\x8f\x90\x9d]", data)
 
 

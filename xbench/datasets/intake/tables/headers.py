@@ -38,11 +38,13 @@ def judge(first: Cells, below: Sequence[Cells]) -> FirstRow:
             data += 1
         elif column and sum(map(is_numeral, column)) >= 0.8 * len(column):
             return FirstRow.NAMES
-        elif column and all(map(_has_digit, column)):
+        elif column and sum(map(_has_digit, column)) >= 0.9 * len(column):
             # Dates, times and identifiers.
             names += not _has_digit(cell)
             data += _has_digit(cell) and _shape(cell) in map(_shape, column)
     if _counts_columns(first) and below and not any(map(_counts_up, below)):
+        return FirstRow.NAMES
+    if years > max(2, 3 * data):
         return FirstRow.NAMES
     if names or years > 1:
         return FirstRow.UNCLEAR if data else FirstRow.NAMES

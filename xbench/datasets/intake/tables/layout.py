@@ -2,8 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
-from itertools import zip_longest
+from dataclasses import dataclass, replace
 
 from xbench import limits
 from xbench.datasets.intake.job import Source, counted
@@ -12,6 +11,8 @@ from xbench.datasets.intake.tables.headers import FirstRow
 from xbench.datasets.intake.tables.rows import Row
 from xbench.datasets.model import DataSpec
 from xbench.errors import XbenchError
+
+_GLANCE_LINES = 5
 
 
 @dataclass(frozen=True)
@@ -36,12 +37,30 @@ def layouts_of(sources: Sequence[Source], spec: DataSpec) -> list[Layout]:
     """One for each file that holds any row. Their columns must agree."""
     layouts: list[Layout] = []
     for source in sources:
-        if layout := _detect(source, spec, layouts[0] if layouts else None):
+        model = layouts[0] if layouts else None
+        if layout := (model and _laid_out_like(model, source, spec)) or _detect(source, spec, model):
             layouts.append(layout)
     if not layouts:
         below = f" below line {spec.skip_rows:,}. Check --skip-rows" if spec.skip_rows else ""
         raise XbenchError(f"{spec.path} holds no records: there are no rows{below}.")
     return layouts
+
+
+def _laid_out_like(model: Layout, source: Source, spec: DataSpec) -> Layout | None:
+    """Most shards start as the first does, which a few lines show. Detection would take longer than reading them."""
+    sample = delimiters.sample_of(source, spec.encoding, spec.skip_rows or 0, most=_GLANCE_LINES)
+    rows = sample.rows(model.delimiter)
+    cells = [[cell.strip(spelling.PADDING) for cell in row.cells or ()] for row in rows]
+    if not cells or any(len(row) != model.width for row in cells[:2]):
+        return None
+    if model.header:
+        alike = cells[0] == model.first_row
+    else:
+        alike = headers.judge(cells[0], [row for row in cells[1:] if len(row) == model.width]) is FirstRow.DATA
+    padded = model.padded or _is_padded(rows[:1], model.delimiter, model.header)
+    return (
+        replace(model, source=source, padded=padded, line=rows[0].line, offset=sample.skipped_bytes) if alike else None
+    )
 
 
 def _detect(source: Source, spec: DataSpec, model: Layout | None) -> Layout | None:
@@ -52,11 +71,7 @@ def _detect(source: Source, spec: DataSpec, model: Layout | None) -> Layout | No
     cells = [each if row.text.strip() else [] for row, each in zip(rows, cells, strict=True)]
     if not any(map(any, cells)):
         return None
-    if model and model.header and model.first_row in cells and spec.skip_rows is None:
-        start = cells.index(model.first_row)
-        start = start if start <= _start(rows, cells, spec, source) else _start(rows, cells, spec, source)
-    else:
-        start = _start(rows, cells, spec, source)
+    start = _start(rows, cells, spec, source)
     first, place = cells[start], f"{source.path}, line {rows[start].line:,}"
     if len(first) > limits.COLUMNS:
         raise XbenchError(
@@ -77,7 +92,7 @@ def _detect(source: Source, spec: DataSpec, model: Layout | None) -> Layout | No
         if verdict is FirstRow.UNCLEAR:
             raise XbenchError(
                 f"{place}: the first row holds numbers, yet is unlike the rows below it. "
-                "Pass --header if it names the columns, or --no-header if it is data."
+                "Pass --header if it names the columns, --no-header if it is data, or --skip-rows if it is a title."
             )
         header = bool(spec.header) or verdict in (FirstRow.NAMES, FirstRow.PROBABLY_NAMES)
     offset = sample.skipped_bytes + sum(len(row.text.encode()) for row in rows[:start])
@@ -119,7 +134,7 @@ def _check_agreement(first: list[str], model: Layout, place: str) -> None:
         raise XbenchError(
             f"{place}: {counted(len(first), 'column')}, but {model.source.path} has {model.width}. {remedy}"
         )
-    for number, (name, expected) in enumerate(zip_longest(first, model.first_row), 1):
+    for number, (name, expected) in enumerate(zip(first, model.first_row, strict=True), 1):
         if model.header and name != expected:
             raise XbenchError(
                 f"{place}: column {number} is {name[:60]!r}, but in {model.source.path} it is {expected[:60]!r}. "

@@ -28,7 +28,9 @@ def _hash_column(text: pa.Array) -> Hashes:
     # A cell costs a Python object, so a column of few values has each hashed once.
     if len(text[:_PROBE_CELLS].unique()) < _PROBE_CELLS * 0.75:
         coded = text.dictionary_encode()
-        return hash_text(coded.dictionary.to_numpy(zero_copy_only=False).tolist()).take(coded.indices.to_numpy())
+        distinct = hash_text(coded.dictionary.to_numpy(zero_copy_only=False).tolist())
+        each: Hashes = distinct[coded.indices.to_numpy()]
+        return each
     return hash_text(text.to_numpy(zero_copy_only=False).tolist())
 
 

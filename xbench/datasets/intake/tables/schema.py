@@ -70,9 +70,10 @@ def decide(surveys: Sequence[ColumnSurvey], layout: Layout, spec: DataSpec) -> S
         remarks.append(f"The same mark is kept as text in: {doubtful}. If it means missing there, pass it to --na.")
 
     if spoiled := some(f"{names[i]} (record {surveys[i].spoiled_at:,})" for i in texts if surveys[i].spoiled_at):
-        remarks.append(
-            f"Read as text, though most cells are numbers: {spoiled}. If the rest mark missing values, pass --na."
-        )
+        remedy = "If the rest mark missing values, pass --na."
+        if layout.header and any(survey.spoiled_at == 1 for survey in surveys):
+            remedy += f" If record 1 is the real header, pass --skip-rows {layout.line}."
+        remarks.append(f"Read as text, though most cells are numbers: {spoiled}. {remedy}")
     if other := some(names[index] for index in texts if surveys[index].decimals):
         remarks.append(f"Read as text, since the decimal mark is '{decimal}': {other}. --decimal sets the mark.")
     if layout.header and (renamed := some(names[i] for i in rules if names[i] != layout.first_row[i])):
@@ -91,7 +92,10 @@ def _decimal(surveys: Sequence[ColumnSurvey], names: Sequence[str], layout: Layo
     named = list(zip(names, surveys, strict=True))
     points = [name for name, survey in named if survey.decimals == {"."}]
     commas = [name for name, survey in named if survey.decimals == {","}]
-    if commas and points and layout.delimiter != ",":
+    if layout.delimiter == ",":
+        # Here a quoted 1,2 is as likely a list, and 192.168.100.200 is no number. Any sign of a point outweighs them.
+        points += [name for name, survey in named if survey.decimals and survey.punctuation == {"."}]
+    elif commas and points:
         raise XbenchError(
             f"{layout.source.path}: column {points[0]!r} has decimal points, but {commas[0]!r} has decimal commas. "
             "Pass --decimal . or --decimal , and the other is read as text."

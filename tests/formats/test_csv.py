@@ -1,0 +1,90 @@
+import csv
+import gzip
+import io
+import math
+from dataclasses import replace
+
+import numpy as np
+import pyarrow as pa
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from xbench.formats import csv as plain
+from xbench.formats import csv_arrow
+from xbench.workloads import Column, CsvWorkload
+
+seeded = settings(derandomize=True, deadline=None, max_examples=150)
+COLUMNS = (Column('te"xt\n', "text"), Column("n", "number"))
+row = st.tuples(st.text('a,;"\n\ré\ufeff ', max_size=5), st.sampled_from(["1", "-2.5", "1e3", "", "NA"]))
+
+
+@st.composite
+def tables(draw):
+    multiline = draw(st.booleans())
+    shards = draw(st.lists(st.lists(row, max_size=8), min_size=1, max_size=4))
+    if not multiline:
+        shards = [[(text.replace("\n", "").replace("\r", ""), number) for text, number in rows] for rows in shards]
+    work = CsvWorkload(
+        files=[],
+        columns=COLUMNS,
+        header=draw(st.booleans()),
+        delimiter=draw(st.sampled_from(",;")),
+        na="NA",
+        multiline=multiline,
+        compression=draw(st.sampled_from([None, "gzip"])),
+    )
+    return work, shards, draw(st.booleans())
+
+
+def write(folder, work, shards, final_newline):
+    def line(cells):
+        csv.writer(text := io.StringIO(), delimiter=work.delimiter).writerow(cells)
+        return text.getvalue().removesuffix("\r\n") + "\n"
+
+    header = [[column.name if work.multiline else column.name.strip() for column in COLUMNS]] * work.header
+    for index, rows in enumerate(shards):
+        data = "".join(map(line, header + rows)).removesuffix("" if final_newline else "\n").encode()
+        (folder / str(index)).write_bytes(gzip.compress(data) if work.compression else data)
+    return replace(work, files=[str(folder / str(index)) for index in range(len(shards))])
+
+
+@seeded
+@given(tables(), st.integers(1, 3), st.integers(1, 4), st.integers(1, 2), st.integers(1, 40))
+def test_workers_and_ranks_share_the_rows_exactly(new_folder, table, ranks, workers, epochs, size):
+    work = replace(write(new_folder(), *table), ranks=ranks, epochs=epochs)
+    delivered = [
+        tuple(cells)
+        for rank in range(ranks)
+        for worker in range(workers)
+        for block in plain.blocks(replace(work, rank=rank), worker, workers, size)
+        for cells in csv.reader(io.StringIO(block.decode(), newline=""), delimiter=work.delimiter, strict=True)
+    ]
+    assert sorted(delivered) == sorted([cells for rows in table[1] for cells in rows] * epochs)
+
+
+@seeded
+@given(tables(), st.integers(1, 60))
+def test_both_parsers_decode_what_was_written_in_order(new_folder, table, size):
+    work, written = write(new_folder(), *table), [cells for rows in table[1] for cells in rows]
+    numbers = [math.nan if number in ("", "NA") else float(number) for _, number in written]
+    matrix, (texts,) = plain.decode(list(plain.rows(work)), work)
+    np.testing.assert_array_equal(matrix.ravel(), numbers)
+    chunks = [*map(csv_arrow.Parser(work), plain.blocks(work, size=size))]
+    np.testing.assert_array_equal([number for chunk in chunks for number in chunk.numbers[:, 0]], numbers)
+    assert texts == [cell for chunk in chunks for cell in chunk.texts[0].to_pylist()] == [text for text, _ in written]
+
+
+@seeded
+@given(st.lists(st.integers(1, 20), max_size=8), st.integers(1, 12), st.sampled_from([0, 1, 10, 200]))
+def test_whole_batches_regroup_rows_without_losing_or_tearing_any(lengths, batch_size, shuffle):
+    ids = np.arange(sum(lengths), dtype=np.float32)
+    parts = np.split(ids, np.cumsum(lengths))[:-1] if lengths else []
+    chunks = [csv_arrow.Chunk(part[:, None], [pa.array(map(str, part.tolist()), pa.string())]) for part in parts]
+    work = CsvWorkload(files=[], columns=COLUMNS, batch_size=batch_size, shuffle=shuffle)
+    batches = [batch for chunk in csv_arrow.whole_batches(chunks, work) for batch in chunk.batches(batch_size)]
+    assert all(len(numbers) == batch_size for numbers, _ in batches[:-1])
+    order = [number for numbers, _ in batches for number in numbers[:, 0].tolist()]
+    assert order == [float(cell) for _, (texts,) in batches for cell in texts.to_pylist()]
+    assert sorted(order) == ids.tolist()
+    if not shuffle or max(lengths, default=0) >= 12:
+        assert (order == ids.tolist()) == (not shuffle)
