@@ -132,6 +132,14 @@ def memory(pids: Collection[int]) -> Memory:
     return Memory(held * 1024, mapped * 1024)
 
 
+def container_memory_left() -> float:
+    """What a cgroup's limit still allows, which the machine's own figures don't show."""
+    try:
+        return int(Path("/sys/fs/cgroup/memory.max").read_text()) - _fields("/sys/fs/cgroup/memory.stat")["anon"]
+    except (OSError, ValueError):
+        return float("inf")
+
+
 def bytes_read(pid: int) -> int:
     """Bytes that a process has had from read calls. gRPC's socket calls are not among them."""
     return _fields(f"/proc/{pid}/io")["rchar"]
@@ -144,7 +152,7 @@ def bytes_from_device() -> int:
 
 def _fields(path: str) -> dict[str, int]:
     lines = (line.split() for line in Path(path).read_text().splitlines())
-    return {words[0][:-1]: int(words[1]) for words in lines if words[0].endswith(":")}
+    return {words[0].rstrip(":"): int(words[1]) for words in lines if words[1].isdigit()}
 
 
 def mappings(files: Collection[str]) -> list[range]:

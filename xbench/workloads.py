@@ -43,10 +43,14 @@ class RecordWorkload(Workload):
 
 @dataclass(frozen=True, kw_only=True)
 class GlobWorkload(Workload):
-    """List the files under `root` that match `pattern`, as Python's `glob` does with `recursive=True`."""
+    """List the files under `root` that match `pattern`, as Python's `glob` does with `recursive=True`.
+
+    With `matches_folders`, the pattern also matches things that are not files, which a pipeline must leave out.
+    """
 
     root: str
     pattern: str
+    matches_folders: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -49,6 +49,10 @@ def size(count: float) -> str:
     return f"{count:.3g} TB"
 
 
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun if number == 1 else re.sub('y$', 'ie', noun) + 's'}"
+
+
 def progress_bar() -> Progress:
     """Drawn only when refreshed: a drawing thread would compete with the timings."""
     return Progress(
@@ -71,4 +75,5 @@ def progress_bar() -> Progress:
 def progress(title: str) -> Iterator["model.Progress"]:
     with progress_bar() as bar:
         task = bar.add_task(plain(title), total=None)
+        bar.refresh()
         yield lambda done, total: bar.update(task, completed=done, total=total, refresh=True)

@@ -111,6 +111,8 @@ class Machine:
     system: str
     # Variables that move timings: MALLOC_*, OMP_NUM_THREADS and the like.
     variables: dict[str, str] = field(default_factory=dict)
+    # A hash by which a resumed run knows a cluster's machine again.
+    fingerprint: str = ""
 
 
 @dataclass(frozen=True)

@@ -84,12 +84,17 @@ def ratio(
 
 def summarise(manifest: Manifest, trials: Sequence[Trial], cases: Sequence[Case] | None = None) -> pd.DataFrame:
     """In the plan's order of cases, and within each from the fastest entry down, with the unranked last."""
-    rows = [row for case in cases or manifest.plan for row in _case_rows(manifest, case, trials)]
+    rows = [storable(row) for case in cases or manifest.plan for row in _case_rows(manifest, case, trials)]
     frame = pd.DataFrame(rows, columns=[*_NAMES, *_SETTINGS, *_TEXTS, *_FIGURES, *_LAST_TEXTS])
     frame[_TEXTS + _LAST_TEXTS] = frame[_TEXTS + _LAST_TEXTS].astype(object).fillna("").astype(str)
     frame[_FIGURES] = frame[_FIGURES].astype(float)
     counts = [name for name in _SETTINGS if name != "step_ms" and frame[name].dtype == float]
     return frame.astype(dict.fromkeys(_WHOLE + counts, "Int64"))
+
+
+def storable(row: dict[str, Any]) -> dict[str, Any]:
+    """pandas keeps text as UTF-8, which can't hold the undecodable bytes of a file name."""
+    return {key: v.encode(errors="backslashreplace").decode() if isinstance(v, str) else v for key, v in row.items()}
 
 
 def _case_rows(manifest: Manifest, case: Case, trials: Sequence[Trial]) -> list[dict[str, Any]]:

@@ -1,0 +1,13 @@
+"""The backend itself."""
+
+import xbench
+
+# Threads that share a reader take records in whatever order they arrive, so such pipelines leave out "deterministic".
+SHARED_SETTINGS = ["workers", "epochs", "shuffle", "ranks"]
+RECORD_SETTINGS = ["epochs", "shuffle", "deterministic", "ranks"]
+
+backend = xbench.Backend(
+    "caffe2",
+    caveat="caffe2 is this project's Python rendering of Caffe2's reader design, not Caffe2's C++: "
+    "its figures say nothing of the speed of that code.",
+)

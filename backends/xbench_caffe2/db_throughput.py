@@ -1,0 +1,83 @@
+"""`xbench-db-throughput`: Caffe2's db_throughput tool, flag for flag."""
+
+import argparse
+import os
+import sys
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing
+
+from xbench import DbWorkload
+from xbench.formats.stores import FORMATS, Store, open_store
+from xbench_caffe2.reader import Reader
+from xbench_caffe2.threads import from_threads
+
+
+def positive(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError(f"'{text}' is not a whole number of 1 or more")
+    return int(text)
+
+
+def boolean(text: str) -> bool:
+    if text.lower() not in ("true", "false", "1", "0"):
+        raise argparse.ArgumentTypeError(f"'{text}' is neither true nor false")
+    return text.lower() in ("true", "1")
+
+
+def parse(arguments: Sequence[str] | None) -> argparse.Namespace:
+    parser = argparse.ArgumentParser(
+        prog="xbench-db-throughput", description="Time reads from a database, as Caffe2's db_throughput does."
+    )
+
+    def flag(name: str) -> list[str]:
+        return list(dict.fromkeys([f"--{name}", f"--{name.replace('_', '-')}"]))
+
+    add = parser.add_argument
+    add(*flag("input_db"), required=True, metavar="PATH", help="the database")
+    add(*flag("input_db_type"), required=True, type=str.lower, choices=FORMATS, help="its format")
+    add(*flag("report_interval"), type=positive, default=1000, metavar="N", help="records in an iteration (1000)")
+    add(*flag("repeat"), type=positive, default=10, metavar="N", help="iterations (10)")
+    add(*flag("use_reader"), type=boolean, nargs="?", const=True, metavar="BOOL", help="read through a shared reader")
+    add(*flag("num_read_threads"), type=positive, default=1, metavar="N", help="threads on that reader (1)")
+    return parser.parse_args(arguments)
+
+
+def iterations(read: Callable[[], object], title: str, flags: argparse.Namespace) -> Iterator[str]:
+    for iteration in range(flags.repeat):
+        began = time.perf_counter()
+        for _ in range(flags.report_interval):
+            read()
+        took = time.perf_counter() - began
+        rate = flags.report_interval / took
+        yield f"{title} {iteration:03d}, took {took:4.5f} seconds, throughput {rate:f} items/sec."
+
+
+def measure(store: Store, flags: argparse.Namespace) -> Iterator[str]:
+    if next(store.scan(), None) is None:
+        raise LookupError("the database is empty")
+    reader = Reader(store)
+    if not flags.use_reader:
+        return iterations(reader.cursor.__next__, "Iteration", flags)
+    titles = [f"Thread {thread:03d} iteration" for thread in range(flags.num_read_threads)]
+    return from_threads([iterations(reader.read, title, flags) for title in titles], ahead=flags.repeat)
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    flags = parse(arguments)
+    try:
+        if not os.path.exists(flags.input_db):
+            raise LookupError("there is no such file or folder")
+        with closing(open_store(DbWorkload(path=flags.input_db, format=flags.input_db_type))) as store:
+            # Printing as they come would take the GIL from threads that are still being timed.
+            lines = list(measure(store, flags)) if flags.use_reader else measure(store, flags)
+            for line in lines:
+                print(line, flush=True)
+    except KeyboardInterrupt:
+        return 130
+    except BrokenPipeError:
+        return 0
+    except Exception as error:  # Each store's library has its own errors.
+        print(f"Error: can't read {flags.input_db} as {flags.input_db_type}: {error}.", file=sys.stderr)
+        return 2
+    return 0

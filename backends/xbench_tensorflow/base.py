@@ -1,0 +1,26 @@
+"""The backend itself."""
+
+import tensorflow as tf
+
+import xbench
+
+RECORD_SETTINGS = ["epochs", "shuffle", "deterministic", "ranks"]
+
+
+def start() -> None:
+    """Bring up the runtime, the tracer and the graph optimiser."""
+    for _ in tf.data.Dataset.range(2).map(lambda number: number + 1).batch(2):
+        pass
+
+
+def drain(dataset: tf.data.Dataset, batches: int) -> None:
+    """Only the last batch crosses into Python."""
+    next(iter(dataset.take(batches).skip(batches - 1)))
+
+
+backend = xbench.Backend(
+    "tensorflow",
+    caveat="TensorFlow has no working op for LMDB, LevelDB or minidb, so it reaches these stores through Python.",
+    start=start,
+    drain=drain,
+)

@@ -1,0 +1,75 @@
+"""Listing files."""
+
+import os
+import re
+from collections.abc import Iterator
+from itertools import islice
+
+import numpy as np
+import tensorflow as tf
+from numpy.typing import NDArray
+
+import xbench
+from xbench import GlobWorkload
+from xbench.formats import tree
+from xbench_tensorflow.base import backend
+
+
+def escape(path: str) -> str:
+    """A pattern that matches only this path."""
+    return re.sub(r"([\\*?\[])", r"\\\1", path)
+
+
+def translate(work: GlobWorkload) -> str:
+    """Python's pattern in TensorFlow's terms, in which a wildcard would match hidden names too."""
+    parts = work.pattern.replace("\\", "\\\\").split("/")
+    if "**" in parts:
+        raise xbench.Unsupported("TensorFlow's patterns have no recursive **")
+    if "[^" in work.pattern or "[:" in work.pattern:
+        raise xbench.Unsupported("TensorFlow reads [^...] and [:...:] differently")
+    return "/".join([escape(work.root), *(re.sub(r"^\?|^(?=\*(\.|$))", "[^.]", part) for part in parts)])
+
+
+def without_hidden(names: tf.data.Dataset, work: GlobWorkload) -> tf.data.Dataset:
+    """Drop the hidden names that `translate` could not rule out."""
+    parts = work.pattern.split("/")
+    depths = [depth for depth, part in enumerate(reversed(parts)) if re.match(r"\[|\*[^.]", part)]
+    if not depths:
+        return names
+    hidden = "|".join(rf"(?s:.*/\.[^/]*(/[^/]*){{{depth}}})" for depth in depths)
+    return names.filter(lambda name: ~tf.strings.regex_full_match(name, hidden))
+
+
+@backend.pipeline("glob")
+def list_files(work: GlobWorkload) -> tf.data.Dataset:
+    """`Dataset.list_files`, which lists everything as it is built."""
+    pattern = translate(work)
+    if work.matches_folders:
+        raise xbench.Unsupported("list_files can't leave out the folders that this pattern matches")
+    return without_hidden(tf.data.Dataset.list_files(pattern, shuffle=False), work).batch(work.batch_size)
+
+
+@backend.pipeline("glob", label="tuned")
+def lazy_listing(work: GlobWorkload) -> tf.data.Dataset:
+    """A generator that walks the tree as names are wanted, and hands them over in ever larger groups."""
+
+    def groups() -> Iterator[NDArray[np.object_]]:
+        names, size = map(os.fsencode, tree.scan(work.root, work.pattern)), work.batch_size
+        while group := list(islice(names, size)):
+            yield np.array(group, dtype=object)
+            size = size * 2 if size < 1024 else size
+
+    names = tf.data.Dataset.from_generator(groups, output_signature=tf.TensorSpec([None], tf.string))
+    return names.rebatch(work.batch_size)
+
+
+@backend.pipeline("glob", label="classic")
+def matching_files(work: GlobWorkload) -> tf.data.Dataset:
+    """The `MatchingFilesDataset` op, TensorFlow's own lazy listing."""
+    if escape(work.root) != work.root:
+        raise xbench.Unsupported(
+            "MatchingFilesDataset would walk everything above a folder with a wildcard in its name"
+        )
+    handle = tf.raw_ops.MatchingFilesDataset(patterns=translate(work))
+    names = tf.data.experimental.from_variant(handle, tf.TensorSpec([], tf.string))
+    return without_hidden(names, work).batch(work.batch_size)

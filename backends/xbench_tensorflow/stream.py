@@ -1,0 +1,82 @@
+"""Sharded streaming."""
+
+import math
+from typing import Any
+
+import tensorflow as tf
+
+import xbench
+from xbench import StreamWorkload
+from xbench_tensorflow.base import RECORD_SETTINGS, backend
+from xbench_tensorflow.files import compression, in_parallel, in_sequence
+from xbench_tensorflow.glob import escape
+
+
+def open_shard(file: tf.Tensor | str, work: StreamWorkload) -> tf.data.Dataset:
+    if work.format == "text":
+        return tf.data.TextLineDataset(file, compression(work))
+    if work.format == "fixed":
+        return tf.data.FixedLengthRecordDataset(file, work.record_bytes, compression_type=compression(work))
+    return tf.data.TFRecordDataset(file, compression(work))
+
+
+def feature_spec(work: StreamWorkload) -> dict[str, tf.io.FixedLenFeature]:
+    def one(feature: xbench.Feature) -> tf.io.FixedLenFeature:
+        if feature.type == "bytes":
+            return tf.io.FixedLenFeature([], tf.string, "")
+        if feature.type == "float":
+            return tf.io.FixedLenFeature([feature.length], tf.float32, [math.nan] * feature.length)
+        return tf.io.FixedLenFeature([feature.length], tf.int64)
+
+    return {feature.name: one(feature) for feature in work.features}
+
+
+def arrange(parsed: dict[str, tf.Tensor], work: StreamWorkload) -> Any:
+    """Parsed features as (numbers, texts)."""
+    numbers = [tf.cast(parsed[feature.name], tf.float32) for feature in work.features if feature.type != "bytes"]
+    texts = tuple(parsed[feature.name] for feature in work.features if feature.type == "bytes")
+    return tf.concat(numbers, axis=1) if numbers else tf.zeros([tf.size(texts[0]), 0]), texts
+
+
+def parse(records: tf.Tensor, work: StreamWorkload) -> Any:
+    return arrange(tf.io.parse_example(records, feature_spec(work)), work)
+
+
+@backend.pipeline("stream", supports=RECORD_SETTINGS)
+def sequential(work: StreamWorkload) -> tf.data.Dataset:
+    """Read one shard after another, batch, and parse."""
+    batches = in_sequence(work, open_shard).batch(work.batch_size)
+    if work.format == "example":
+        batches = batches.map(lambda records: parse(records, work))
+    return batches.prefetch(tf.data.AUTOTUNE)
+
+
+@backend.pipeline("stream", supports=["workers", *RECORD_SETTINGS], label="tuned")
+def interleave(work: StreamWorkload) -> tf.data.Dataset:
+    """Read several shards at once, batching inside each, and parse batches in parallel."""
+    batches = in_parallel(work, open_shard)
+    if work.format == "example":
+        batches = batches.map(
+            lambda records: parse(records, work), num_parallel_calls=work.workers, deterministic=work.deterministic
+        )
+    return batches.prefetch(tf.data.AUTOTUNE)
+
+
+@backend.pipeline("stream", supports=["workers", "epochs", "shuffle", "deterministic"])
+def make_batched_features(work: StreamWorkload) -> tf.data.Dataset:
+    """The all-in-one `make_batched_features_dataset`."""
+    if work.format != "example":
+        raise xbench.Unsupported("parses tf.train.Example records only (format=example)")
+    return tf.data.experimental.make_batched_features_dataset(
+        [escape(file) for file in work.files],
+        work.batch_size,
+        feature_spec(work),
+        reader_args=[compression(work)],
+        num_epochs=work.epochs,
+        shuffle=work.shuffle > 0,
+        shuffle_buffer_size=work.shuffle,
+        shuffle_seed=work.seed,
+        reader_num_threads=work.workers,
+        parser_num_threads=work.workers,
+        sloppy_ordering=not work.deterministic,
+    ).map(lambda parsed: arrange(parsed, work))

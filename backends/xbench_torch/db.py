@@ -1,0 +1,87 @@
+"""Key-value stores. Each process opens the store for itself, on first use: neither LMDB nor LevelDB survives a fork."""
+
+import random
+from collections.abc import Iterator
+from contextlib import closing
+from functools import cached_property
+from typing import Any
+
+from torch.utils.data import DataLoader, Dataset, IterableDataset, Sampler, get_worker_info
+
+from xbench import DbWorkload
+from xbench.formats.batching import shuffled
+from xbench.formats.stores import Pair, Store, columns, open_store, spans
+from xbench_torch.base import RECORD_SETTINGS, backend, ready_made
+
+
+class Records(Dataset[Pair]):
+    """A look-up for each index."""
+
+    def __init__(self, work: DbWorkload) -> None:
+        self.work = work
+        with closing(open_store(work)) as store:
+            self.positions = list(store.positions())
+
+    @cached_property
+    def store(self) -> Store:
+        return open_store(self.work)
+
+    def __len__(self) -> int:
+        return len(self.positions)
+
+    def __getitem__(self, index: int) -> Pair:
+        return self.store.get(self.positions[index])
+
+
+class ExactSampler(Sampler[int]):
+    """This rank's indices. `DistributedSampler` would repeat some, to make the ranks equal."""
+
+    def __init__(self, records: int, work: DbWorkload) -> None:
+        self.indices, self.work, self.chance = range(work.rank, records, work.ranks), work, random.Random(work.seed)
+
+    def __iter__(self) -> Iterator[int]:
+        for _ in range(self.work.epochs):
+            yield from self.chance.sample(self.indices, len(self.indices)) if self.work.shuffle else self.indices
+
+
+class Scans(IterableDataset[Any]):
+    """A cursor over each worker's range of keys, a batch at a time."""
+
+    def __init__(self, work: DbWorkload, workers: int) -> None:
+        self.work, self.spans = work, spans(work, workers)
+
+    @cached_property
+    def store(self) -> Store:
+        return open_store(self.work)
+
+    def __iter__(self) -> Iterator[Any]:
+        worker = info.id if (info := get_worker_info()) else 0
+        records = self.spans[worker].read(self.store, self.work.epochs)
+        return columns(shuffled(records, self.work, worker), self.work.batch_size)
+
+
+@backend.pipeline("db", supports=RECORD_SETTINGS)
+def map_style(work: DbWorkload) -> DataLoader[Any]:
+    """A map-style dataset over a list of the keys."""
+    records = Records(work)
+    return DataLoader(records, work.batch_size, sampler=ExactSampler(len(records), work))
+
+
+@backend.pipeline("db", supports=["workers", *RECORD_SETTINGS])
+def map_style_workers(work: DbWorkload) -> DataLoader[Any]:
+    """A map-style dataset, in worker processes."""
+    records = Records(work)
+    sampler = ExactSampler(len(records), work)
+    return DataLoader(records, work.batch_size, sampler=sampler, num_workers=work.workers, persistent_workers=True)
+
+
+@backend.pipeline("db", supports=RECORD_SETTINGS, label="tuned")
+def iterable(work: DbWorkload) -> DataLoader[Any]:
+    """An iterable dataset over one cursor."""
+    return ready_made(Scans(work, 1))
+
+
+@backend.pipeline("db", supports=["workers", *RECORD_SETTINGS], label="tuned")
+def iterable_workers(work: DbWorkload) -> DataLoader[Any]:
+    """An iterable dataset with a cursor in each worker process."""
+    return ready_made(Scans(work, work.workers), work.workers, work.deterministic)

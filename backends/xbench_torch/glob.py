@@ -1,0 +1,41 @@
+"""Listing files."""
+
+import glob
+import os
+from collections.abc import Iterator
+from typing import Any
+
+from torch.utils.data import DataLoader, Dataset
+
+from xbench import GlobWorkload
+from xbench.formats import tree
+from xbench.formats.batching import batched
+from xbench_torch.base import Shares, backend, ready_made
+
+
+class Names(Dataset[str]):
+    def __init__(self, work: GlobWorkload) -> None:
+        names = glob.glob(os.path.join(glob.escape(work.root), work.pattern), recursive=True)
+        self.names = list(filter(os.path.isfile, names)) if work.matches_folders else names
+
+    def __len__(self) -> int:
+        return len(self.names)
+
+    def __getitem__(self, index: int) -> str:
+        return self.names[index]
+
+
+def name_batches(work: GlobWorkload, worker: int, workers: int) -> Iterator[list[str]]:
+    return batched(tree.scan(work.root, work.pattern), work.batch_size)
+
+
+@backend.pipeline("glob")
+def full_glob(work: GlobWorkload) -> DataLoader[Any]:
+    """A map-style dataset, which lists everything as it is built."""
+    return DataLoader(Names(work), work.batch_size)
+
+
+@backend.pipeline("glob", label="tuned")
+def lazy_glob(work: GlobWorkload) -> DataLoader[Any]:
+    """An iterable dataset that walks the tree as names are wanted."""
+    return ready_made(Shares(name_batches, work))

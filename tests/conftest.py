@@ -1,0 +1,18 @@
+import os
+from pathlib import Path
+
+import pytest
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _own_cache(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("XBENCH_CACHE", str(tmp_path_factory.mktemp("cache")))
+        yield
+
+
+@pytest.fixture(scope="session")
+def samples():
+    if not os.environ.get("XBENCH_SAMPLES"):
+        pytest.skip("XBENCH_SAMPLES does not name a folder of real files")
+    return Path(os.environ["XBENCH_SAMPLES"])

@@ -1,0 +1,3 @@
+from xbench.cli.main import main
+
+main()

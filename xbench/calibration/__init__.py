@@ -1,0 +1,1 @@
+"""Known answers, measured as any plugin is."""

@@ -1,0 +1,76 @@
+"""A plugin whose pipelines have known speeds. Each reads one file of fixed-length records."""
+
+import hashlib
+import time
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+
+import xbench
+from xbench import StreamWorkload
+
+backend = xbench.Backend("known")
+Batches = Iterator[list[bytes]]
+
+
+def read(work: StreamWorkload, times: int = 1, spin: int = 0) -> Batches:
+    """All the work for a batch, the read included, is done `times` times, so that costs are in exact proportion."""
+    size, step = work.record_bytes, work.record_bytes * work.batch_size
+    with open(work.files[0], "rb", buffering=0) as file:
+        for offset in range(0, file.seek(0, 2), step):
+            for _ in range(times):
+                file.seek(offset)
+                block = file.read(step)
+                batch = [block[at : at + size] for at in range(0, len(block), size)]
+                for number in range(spin):
+                    number % 7  # noqa: B018
+            yield batch
+
+
+SPIN = 15_000
+
+
+@backend.pipeline("stream")
+def steady(work: StreamWorkload) -> Batches:
+    yield from read(work, 10, SPIN)
+
+
+@backend.pipeline("stream")
+def twin(work: StreamWorkload) -> Batches:
+    yield from read(work, 10, SPIN)
+
+
+@backend.pipeline("stream")
+def heavier(work: StreamWorkload) -> Batches:
+    yield from read(work, 11, SPIN)
+
+
+@backend.pipeline("stream")
+def longer(work: StreamWorkload) -> Batches:
+    yield from read(work, 55, SPIN)
+
+
+@backend.pipeline("stream")
+def sleeper(work: StreamWorkload) -> Batches:
+    for batch in read(work):
+        time.sleep(0.02)
+        yield batch
+
+
+def compute_then_sleep(batch: list[bytes]) -> list[bytes]:
+    block, until = bytes(2**16), time.thread_time() + 0.02
+    while time.thread_time() < until:
+        hashlib.sha256(block)  # It releases the GIL.
+    time.sleep(0.02)
+    return batch
+
+
+@backend.pipeline("stream")
+def half_asleep(work: StreamWorkload) -> Batches:
+    with ThreadPoolExecutor(2) as threads:
+        yield from threads.map(compute_then_sleep, read(work))
+
+
+@backend.pipeline("stream")
+def burst(work: StreamWorkload) -> Batches:
+    time.sleep(0.3)
+    yield from read(work)

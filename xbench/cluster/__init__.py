@@ -1,0 +1,1 @@
+"""Runs on a Dask cluster. Only --scheduler imports this, and so Dask."""

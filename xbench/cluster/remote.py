@@ -1,0 +1,65 @@
+"""A site on another machine, reached through Dask tasks."""
+
+import pickle
+from collections.abc import Callable
+from concurrent.futures import CancelledError
+from typing import Any
+
+from distributed import Client, KilledWorker
+
+from xbench.cluster import line
+from xbench.errors import XbenchError
+from xbench.trial.messages import Call, Failure
+
+
+class Lost(XbenchError):
+    """A machine's worker, or its agent, is gone. Once the cases have begun, that costs only the machine's own."""
+
+
+class RemoteSite:
+    """Has the methods of `Agent`."""
+
+    def __init__(self, client: Client, worker: str, name: str) -> None:
+        self.client, self.worker, self.name = client, worker, name
+        self.lost = False
+        self.line = client.submit(line.Line, workers=[worker], pure=False)
+
+    def __getattr__(self, method: str) -> Callable[..., Any]:
+        # A progress callback can't make the trip.
+        return lambda *arguments: self._call(Call(method, tuple(each for each in arguments if not callable(each))))
+
+    def _call(self, call: Call) -> Any:
+        pickled = self._exchange(pickle.dumps(call))
+        while pickled is None:
+            pickled = self._exchange(None)
+        answer = pickle.loads(pickled)
+        if isinstance(answer, ConnectionResetError):
+            raise self._lose()
+        if isinstance(answer, XbenchError):
+            raise XbenchError(f"On {self.name} ({self.worker}): {answer}")
+        if isinstance(answer, Failure):
+            raise answer
+        return answer
+
+    def _exchange(self, call: bytes | None) -> bytes | None:
+        try:
+            task = (
+                None
+                if self.lost
+                else self.client.submit(line.exchange, self.line, call, workers=[self.worker], pure=False)
+            )
+            while task:
+                try:
+                    answer: bytes | None = task.result(timeout=3)
+                    return answer
+                except TimeoutError:
+                    # A task that is tied to a dead worker would wait for ever.
+                    if self.worker not in self.client.nthreads():
+                        break
+        except (OSError, RuntimeError, CancelledError, KilledWorker):
+            pass
+        raise self._lose()
+
+    def _lose(self) -> Lost:
+        self.lost = True
+        return Lost(f"Lost {self.name} ({self.worker}).")

@@ -1,0 +1,95 @@
+"""Making a dataset from a recipe."""
+
+import shutil
+from collections.abc import Callable
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Generic, TypeVar
+
+import numpy as np
+
+from xbench import limits
+from xbench.datasets import cache
+from xbench.datasets.model import Dataset, Progress, no_progress
+from xbench.datasets.synthetic import Chance
+from xbench.errors import XbenchError
+from xbench.records import Hashes, Ledger
+from xbench.workloads import AnyWorkload
+
+Layout = TypeVar("Layout", bound=AnyWorkload)
+Tally = Callable[[Hashes], None]
+
+
+@dataclass(frozen=True)
+class Recipe(Generic[Layout]):
+    """Data to generate. Each scenario has a subclass, which writes it. `layout` is a workload without its paths."""
+
+    layout: Layout
+    records: int
+    record_bytes: int = 0
+    files: int = 1
+
+    def size_bytes(self) -> int:
+        """About how much disk it takes."""
+        raise NotImplementedError
+
+    def write(self, folder: Path, chance: Chance, tally: Tally) -> tuple[Layout, list[str]]:
+        """Write it, passing each record's hash to `tally`. Gives the workload and the files that it reads."""
+        raise NotImplementedError
+
+
+def write(scenario: str, recipe: Recipe[Layout], folder: Path, seed: int, progress: Progress = no_progress) -> Dataset:
+    """Generate into `folder`. The hashes come from the values as drawn, not from any reader of the files."""
+    (folder / "data").mkdir(parents=True)
+    with Ledger(folder / "hashes") as ledger:
+
+        def tally(hashes: Hashes) -> None:
+            ledger.add(hashes)
+            progress(ledger.records, recipe.records)
+
+        workload, files = recipe.write(folder / "data", np.random.default_rng(seed), tally)
+    return Dataset(
+        scenario=scenario,
+        format=getattr(workload, "format", scenario if files else "tree"),
+        name="generated",
+        workload=workload,
+        files=files,
+        size_bytes=sum(Path(file).stat().st_size for file in files),
+        records=ledger.records,
+        digest=ledger.digest,
+        hashes=str(ledger.path),
+    )
+
+
+def fetch(scenario: str, recipe: Recipe[Layout], seed: int, progress: Progress = no_progress) -> Dataset:
+    """From the cache, generating it there if need be."""
+
+    def build(folder: Path) -> Dataset:
+        needed, free = disk_needed(recipe), shutil.disk_usage(folder).free
+        if needed > free:
+            raise XbenchError(
+                f"The disk that holds the cache, {cache.root()}, is too full: this data needs {needed / 1e6:,.0f} MB "
+                f"of space and {free / 1e6:,.0f} MB is free. Ask for fewer records, run 'xbench cache clear', or set "
+                "XBENCH_CACHE to another folder."
+            )
+        return write(scenario, recipe, folder, seed, progress)
+
+    return cache.fetch(key(scenario, recipe, seed), build)
+
+
+def key(scenario: str, recipe: Recipe[Layout], seed: int) -> object:
+    return ["generated", scenario, asdict(recipe), seed]
+
+
+def disk_needed(recipe: Recipe[Layout]) -> int:
+    return recipe.size_bytes() + 8 * recipe.records
+
+
+def check_limits(recipes: list[Recipe[Layout]]) -> None:
+    if (needed := sum(map(disk_needed, recipes))) > limits.GENERATED_BYTES:
+        raise XbenchError(
+            f"This plan would generate {needed / 1e9:,.0f} GB of data, past the limit of "
+            f"{limits.GENERATED_BYTES / 1e9:,.0f} GB. Lower records, record_bytes, columns or files."
+        )
+    if (files := sum(recipe.files for recipe in recipes)) > limits.GENERATED_FILES:
+        raise XbenchError(f"This plan would generate {files:,} files, past the limit of {limits.GENERATED_FILES:,}.")

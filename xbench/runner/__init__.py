@@ -1,0 +1,1 @@
+"""What runs outside the measured processes: proofs, rounds, turns and the watchdog."""

@@ -1,0 +1,59 @@
+"""Choosing and claiming a run folder."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from datetime import datetime
+from itertools import count
+from pathlib import Path
+
+from xbench import linux
+from xbench.errors import XbenchError
+from xbench.plan.study import Study
+from xbench.results import folder
+from xbench.results.run import Run
+
+
+def earlier_run(study: Study) -> Run | None:
+    """The run to resume, if any. Raises for an --out that would overwrite something."""
+    if study.out is None:
+        if study.resume:
+            raise XbenchError("--resume needs --out, to name the run folder.")
+        return None
+    path = Path(study.out)
+    if (path / folder.MANIFEST).exists():
+        if study.resume:
+            return folder.load(path)
+        raise XbenchError(f"{path} already holds a run. Go on with it by --resume, or choose another --out.")
+    if path.exists() and (not path.is_dir() or any(not each.name.endswith(".draft") for each in path.iterdir())):
+        raise XbenchError(f"{path} exists, and is not an empty folder. Choose another --out.")
+    return None
+
+
+@contextmanager
+def claim(study: Study) -> Iterator[Path]:
+    """Make the folder, and keep other runs out of it."""
+    try:
+        path = Path(study.out) if study.out else _new_folder()
+        path.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise XbenchError(
+            f"Can't make the run folder {error.filename}: {error.strerror}. Choose another --out."
+        ) from None
+    with ExitStack() as held:
+        try:
+            held.enter_context(linux.lock(path, wait=False))
+        except BlockingIOError:
+            raise XbenchError(f"Another xbench is writing to {path}.") from None
+        yield path
+
+
+def _new_folder() -> Path:
+    stamp = datetime.now().strftime("%Y%m%d-%H%M%S")
+    for number in count(1):
+        path = Path("reports", stamp if number == 1 else f"{stamp}-{number}").absolute()
+        try:
+            path.mkdir(parents=True)
+            break
+        except FileExistsError:
+            continue
+    return path

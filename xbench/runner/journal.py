@@ -1,0 +1,61 @@
+"""The run folder while a run is writing to it."""
+
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+
+from xbench.errors import XbenchError
+from xbench.results import folder
+from xbench.results.model import Case, DatasetInfo, Manifest, Trial
+from xbench.results.run import Run
+
+
+@contextmanager
+def writing_to(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise XbenchError(
+            f"Can't write to {path}: {error.strerror or error}. Finished rounds are kept: put that right, "
+            "and go on with --resume."
+        ) from None
+
+
+class Journal:
+    """On a cluster, a thread for each machine writes here."""
+
+    def __init__(self, path: Path, manifest: Manifest, trials: Sequence[Trial], study: str) -> None:
+        self.path, self.manifest, self.trials = path, manifest, list(trials)
+        self._lock = threading.Lock()
+        with writing_to(path):
+            folder.write_manifest(path, manifest)
+            folder.rewrite_trials(path, trials)
+            folder.replace(path / folder.STUDY, study)
+
+    def of(self, case: Case) -> list[Trial]:
+        return [trial for trial in self.trials if trial.case == case.name]
+
+    def add(self, trials: Sequence[Trial]) -> None:
+        with self._lock, writing_to(self.path):
+            folder.append_trials(self.path, trials)
+            self.trials = [*self.trials, *trials]
+
+    def forget(self, case: Case) -> None:
+        with self._lock, writing_to(self.path):
+            self.trials = [trial for trial in self.trials if trial.case != case.name]
+            folder.rewrite_trials(self.path, self.trials)
+
+    def add_dataset(self, case: Case, dataset: DatasetInfo) -> None:
+        with self._lock, writing_to(self.path):
+            if self.manifest.datasets.get(case.name) != dataset:
+                self.manifest = replace(self.manifest, datasets=self.manifest.datasets | {case.name: dataset})
+                folder.write_manifest(self.path, self.manifest)
+
+    def log(self, text: bytes) -> None:
+        with self._lock, writing_to(self.path), (self.path / folder.LOG).open("ab") as file:
+            file.write(text)
+
+    def snapshot(self) -> Run:
+        return Run(self.path, self.manifest, self.trials)

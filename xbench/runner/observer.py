@@ -1,0 +1,26 @@
+"""What a run tells whoever is watching. This one ignores it all; the command line's prints."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from xbench.datasets.model import Progress, no_progress
+from xbench.results.model import Case
+from xbench.results.run import Run
+
+
+class Observer:
+    @contextmanager
+    def preparing(self, title: str) -> Iterator[Progress]:
+        yield no_progress
+
+    def began(self, run: Run, steps: int) -> None:
+        """The folder exists. A step is one entry's proof, probe or timed trial."""
+
+    def advanced(self, title: str, steps: int) -> None:
+        """That many more steps are done, and `title` is under way."""
+
+    def case_ended(self, run: Run, case: Case) -> None:
+        """`run` is the run so far."""
+
+    def warn(self, text: str) -> None:
+        """Something that the user should know at once."""

@@ -1,0 +1,54 @@
+"""Whose turn it is. Nothing here knows of processes or of a real clock."""
+
+import random
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+TURN_S = 0.025
+
+
+class Player(Protocol):
+    def play(self, seconds: float) -> bool:
+        """Run alone for about that long. True once it has finished."""
+
+    def standing(self) -> tuple[float, float]:
+        """The seconds that it has played, and the best guess of all that it will play."""
+
+
+@dataclass(frozen=True)
+class Pace:
+    """What a warm-up showed, and so how long an entry's share of the round will be."""
+
+    pass_s: float
+    least_s: float
+
+    @property
+    def passes(self) -> int:
+        return max(1, -int(-self.least_s // self.pass_s))
+
+    def total_s(self, played_s: float, passes_done: float) -> float:
+        """The warm-up counts as one more pass, so the guess starts from it and follows the round's own speed."""
+        pass_s = (self.pass_s + played_s) / (1 + passes_done)
+        left = max(self.passes - passes_done, -passes_done % 1)
+        return max(played_s + left * pass_s, self.least_s, played_s + TURN_S / 2)
+
+
+def take_turns(players: Sequence[Player], chance: random.Random) -> None:
+    """Play all to their end, so that each meets the same changes in the machine's speed.
+
+    The one that is least far through its work goes next, give or take a turn. That shuffles the order, and spreads a
+    slow player's many turns and a quick one's few over the same span.
+    """
+
+    def due(player: Player) -> float:
+        played, total = player.standing()
+        return (played + TURN_S * chance.random()) / total
+
+    waiting = {index: due(player) for index, player in enumerate(players)}
+    while waiting:
+        index = min(waiting, key=waiting.__getitem__)
+        if players[index].play(TURN_S):
+            del waiting[index]
+        else:
+            waiting[index] = due(players[index])

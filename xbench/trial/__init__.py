@@ -1,0 +1,1 @@
+"""What runs inside the measured processes. It loads nothing heavier than NumPy: the backend would be charged."""

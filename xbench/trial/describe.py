@@ -1,0 +1,95 @@
+"""What a report says of a loaded backend: its pipelines, their source, and the versions of what they use."""
+
+import ast
+import inspect
+import platform
+import sys
+import textwrap
+from collections.abc import Iterator
+from contextlib import suppress
+from importlib import metadata
+from types import ModuleType
+from typing import Any
+
+from xbench.plugin import Backend
+from xbench.results.model import BackendInfo, PipelineInfo
+
+
+def describe(backend: Backend) -> BackendInfo:
+    pipelines, helpers = [], {}
+    homes = {_package(each.function) for each in backend._pipelines.values()}
+    sources = _Sources(homes)
+    for each in backend._pipelines.values():
+        used = sources.helpers_of(each.function)
+        helpers |= used
+        doc = (inspect.getdoc(each.function) or "").partition("\n")[0]
+        source = sources.text(each.function)
+        pipelines.append(
+            PipelineInfo(each.scenario, each.name, each.label, [*each.supports], each.solo, doc, source, [*used])
+        )
+    return BackendInfo(
+        backend.name,
+        caveat=backend._caveat,
+        drains=backend._drain is not None,
+        pipelines=pipelines,
+        helpers=helpers,
+        versions={"python": platform.python_version(), **dict(sorted(_versions(homes)))},
+    )
+
+
+def _home(thing: Any) -> str:
+    name = thing.__name__ if isinstance(thing, ModuleType) else getattr(thing, "__module__", "")
+    return name if isinstance(name, str) else ""
+
+
+def _package(thing: Any) -> str:
+    return _home(thing).partition(".")[0]
+
+
+def _is_ours(module: str, homes: set[str]) -> bool:
+    return module.partition(".")[0] in homes or module.startswith("xbench.formats")
+
+
+class _Sources:
+    def __init__(self, homes: set[str]) -> None:
+        self.homes = homes
+        self.texts: dict[Any, str] = {}
+
+    def text(self, thing: Any) -> str:
+        if thing not in self.texts:
+            try:
+                self.texts[thing] = textwrap.dedent(inspect.getsource(thing))
+            except (OSError, TypeError):
+                self.texts[thing] = ""
+        return self.texts[thing]
+
+    def helpers_of(self, function: Any) -> dict[str, str]:
+        """The backend's own functions and classes that a pipeline reaches, nearest first."""
+        reached = [function]
+        for each in reached:
+            reached += [thing for thing in dict.fromkeys(self._named_in(each)) if thing not in reached]
+        return {f"{_home(each)}.{each.__name__}": self.text(each) for each in reached[1:] if self.text(each)}
+
+    def _named_in(self, user: Any) -> Iterator[Any]:
+        try:
+            tree = ast.parse(self.text(user))
+        except SyntaxError:
+            return
+        scope = getattr(inspect.unwrap(user), "__globals__", None) or vars(sys.modules[user.__module__])
+        for node in ast.walk(tree):
+            thing = scope.get(node.id) if isinstance(node, ast.Name) else None
+            if isinstance(node, ast.Attribute) and isinstance(node.value, ast.Name):
+                module = scope.get(node.value.id)
+                thing = vars(module).get(node.attr) if isinstance(module, ModuleType) else None
+            if (inspect.isfunction(thing) or inspect.isclass(thing)) and _is_ours(_home(thing), self.homes):
+                yield thing
+
+
+def _versions(homes: set[str]) -> Iterator[tuple[str, str]]:
+    """Of the libraries that the backend's modules name."""
+    modules = [module for name, module in list(sys.modules.items()) if _is_ours(name, homes)]
+    named = {_package(thing) for module in modules for thing in list(vars(module).values())}
+    for name in named - homes - sys.stdlib_module_names - {"", "xbench"}:
+        version = getattr(sys.modules.get(name), "__version__", None)
+        with suppress(metadata.PackageNotFoundError):
+            yield name, str(version or metadata.version({"google": "protobuf"}.get(name, name)))

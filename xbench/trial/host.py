@@ -1,0 +1,143 @@
+"""A host: imports one backend, runs none of its ops, and forks a trial whenever the runner asks.
+
+It is also what cleans up. However the runner ends, its socket closes, and the host kills every trial, frozen or not.
+"""
+
+import gc
+import importlib.util
+import os
+import shutil
+import signal
+import socket
+import sys
+import tempfile
+import time
+import traceback
+from contextlib import suppress
+from dataclasses import replace
+from importlib import metadata
+from multiprocessing.connection import Connection
+from pathlib import Path
+from typing import NoReturn
+
+import psutil
+
+from xbench import linux
+from xbench.plugin import Backend
+from xbench.results.model import BackendInfo
+from xbench.trial import subject
+from xbench.trial.board import Board
+from xbench.trial.describe import describe
+from xbench.trial.messages import End, Spec
+from xbench.version import VERSION
+
+GROUP = "xbench.backends"
+
+
+def load(name: str) -> Backend:
+    """From a file's absolute path, or an entry point's name."""
+    if os.path.isabs(name):
+        path = Path(name)
+        taken = not path.stem.isidentifier() or importlib.util.find_spec(path.stem) is not None
+        module_name = "xbench_plugin" if taken else path.stem
+        spec = importlib.util.spec_from_file_location(module_name, path)
+        if spec is None or spec.loader is None:
+            raise ValueError(f"{path.name} is not a Python file")
+        sys.modules[module_name] = found = importlib.util.module_from_spec(spec)
+        sys.path.append(str(path.parent))
+        spec.loader.exec_module(found)
+    elif points := metadata.entry_points(group=GROUP, name=name):
+        found = points[name].load()
+    else:
+        raise LookupError(f"that environment has no backend named '{name}'")
+    backend = found if isinstance(found, Backend) else getattr(found, "backend", None)
+    if not isinstance(backend, Backend):
+        raise LookupError('it holds no Backend named `backend`; add: backend = xbench.Backend("NAME")')
+    return backend
+
+
+def _load_and_describe(name: str) -> tuple[Backend | None, BackendInfo]:
+    began, before = time.monotonic(), psutil.Process().memory_info().rss
+    try:
+        backend = load(name)
+        took, grown = time.monotonic() - began, psutil.Process().memory_info().rss - before
+        return backend, replace(describe(backend), import_s=took, import_memory_mb=grown / 2**20)
+    except ModuleNotFoundError as error:
+        return None, BackendInfo(Path(name).stem, status="unavailable", problem=subject.missing_module(error))
+    except BaseException as error:
+        traceback.print_exception(error)
+        return None, BackendInfo(
+            Path(name).stem, status="failed", problem=f"import failed: {subject.summary_of(error)}"
+        )
+
+
+def _fork(backend: Backend, spec: Spec, runner: Connection) -> int:
+    with socket.fromfd(runner.fileno(), socket.AF_UNIX, socket.SOCK_STREAM) as line:
+        _, (channel, page), _, _ = socket.recv_fds(line, 1, 2)
+    pid = os.fork()
+    if pid == 0:
+        try:
+            os.setsid()
+            runner.close()
+            signal.signal(signal.SIGTERM, signal.SIG_DFL)
+            os.set_inheritable(channel, False)
+            subject.serve(backend, spec, Connection(channel), Board(page))
+        finally:
+            os._exit(1)
+    os.close(channel)
+    os.close(page)
+    return pid
+
+
+def _end(leader: int) -> int:
+    status = 0
+    # Its orphans come to this process, so all can be waited for, and none is still dying during the next timing.
+    while members := {*linux.session(leader), *([leader] if psutil.pid_exists(leader) else [])}:
+        for pid in members:
+            with suppress(ProcessLookupError):
+                os.kill(pid, signal.SIGKILL)
+        for pid in members:
+            with suppress(ChildProcessError):
+                code = os.waitpid(pid, 0)[1]
+                status = code if pid == leader else status
+    return status
+
+
+def _clean_up(scratch: str) -> NoReturn:
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)
+    while children := psutil.Process().children():
+        for child in children:
+            with suppress(psutil.Error, ChildProcessError):
+                child.kill()
+                os.waitpid(child.pid, 0)
+    shutil.rmtree(scratch, ignore_errors=True)
+    os._exit(0)
+
+
+def main(descriptor: str, name: str, cpus: str) -> None:
+    runner = Connection(int(descriptor))
+    os.set_inheritable(runner.fileno(), False)
+    # An import can't watch the socket.
+    linux.die_with_parent()
+    linux.adopt_orphans()
+    linux.pin(list(map(int, cpus.split(","))))
+    runner.send_bytes(VERSION.encode())
+    backend, info = _load_and_describe(name)
+    scratch = tempfile.mkdtemp(prefix="xbench-")
+    try:
+        signal.signal(signal.SIGTERM, lambda *_: sys.exit())
+        linux.die_with_parent(False)
+        # Otherwise a trial's first full collection would walk, and so copy, all that the import made.
+        gc.collect()
+        gc.freeze()
+        sys.stdout.flush()
+        runner.send((info, scratch))
+        while backend:
+            request: Spec | End = runner.recv()
+            runner.send(_end(request.pid) if isinstance(request, End) else _fork(backend, request, runner))
+    finally:
+        _clean_up(scratch)
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

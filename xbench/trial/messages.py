@@ -1,0 +1,115 @@
+"""What the runner, a host and a trial say to each other."""
+
+from dataclasses import dataclass, field
+
+from xbench.results.model import Status
+from xbench.workloads import AnyWorkload
+
+
+@dataclass(frozen=True)
+class Spec:
+    """Asks a host to fork a trial."""
+
+    scenario: str
+    pipeline: str
+    workload: AnyWorkload
+    form: str
+    scratch: str
+    # The real paths of the dataset's files.
+    files: list[str]
+    builds_each_pass: bool = False
+    step_ms: float = 0
+    # It starts servers, which may be reachable from other machines only with `allow_open_ports`.
+    servers: bool = False
+    allow_open_ports: bool = False
+
+
+@dataclass(frozen=True)
+class End:
+    """Asks a host to kill a trial and all that it started. The answer is the trial's wait status."""
+
+    pid: int
+
+
+@dataclass(frozen=True)
+class Call:
+    """Asks a trial to run a method of its `Subject`. The answer is the result, or a `Failure`."""
+
+    method: str
+    arguments: tuple[object, ...] = ()
+
+
+class Failure(Exception):
+    """Ends an entry, and no other."""
+
+    def __init__(self, status: Status, reason: str, ends_run: bool = False) -> None:
+        super().__init__(status, reason, ends_run)
+        self.status: Status = status
+        self.reason = reason
+        self.ends_run = ends_run
+
+
+class Checkpoint:
+    """A proof waits while the runner samples its memory."""
+
+
+@dataclass(frozen=True)
+class Built:
+    start_s: float
+    build_s: float
+
+
+@dataclass(frozen=True)
+class Delivery:
+    """What a proof pass delivered."""
+
+    records: int
+    digest: str
+    # A digest that depends on the order.
+    order: str
+    batches: int
+    short_batches: int
+    largest_batch: int
+    containers: str
+    # False: it was cut off, far past the dataset's size.
+    ended: bool
+
+
+@dataclass(frozen=True)
+class Goal:
+    """Asks for timed passes, until there have been `passes` of them and they have taken `seconds`."""
+
+    # In each pass. None for a rank, whose share the runner checks.
+    records: int | None
+    passes: int = 1
+    seconds: float = 0
+    # A common start, on the monotonic clock.
+    start_at: float | None = None
+
+
+@dataclass
+class Timing:
+    """Sums over passes. All times leave out the spells in which the trial was frozen."""
+
+    passes: int = 0
+    records: int = 0
+    seconds: float = 0
+    cpu_seconds: float = 0
+    shortest_pass_s: float = float("inf")
+    pass_start_s: float = 0
+    end_of_pass_s: float = 0
+    further_s: float = 0
+    further_batches: int = 0
+    # From the end of each pass's first step to the end of its last, and the simulated steps within that.
+    stepped_s: float = 0
+    steps_s: float = 0
+    # Of the first pass: from its start to its first batch, and on to its second.
+    latencies: list[float] = field(default_factory=list)
+    # With the waits between passes.
+    all_cpu_seconds: float = 0
+    # The order came after its `start_at`.
+    late: bool = False
+
+    @property
+    def cores(self) -> float:
+        return self.cpu_seconds / self.seconds

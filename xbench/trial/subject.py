@@ -1,0 +1,178 @@
+"""A trial: one process that runs one pipeline, and does what the runner asks."""
+
+import gc
+import inspect
+import os
+import sys
+import tempfile
+import threading
+import time
+import traceback
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from multiprocessing.connection import Connection
+from typing import Any
+
+import numpy as np
+
+from xbench import linux
+from xbench.errors import XbenchError
+from xbench.plugin import Backend, Unsupported
+from xbench.records import Aliases
+from xbench.trial import proof
+from xbench.trial.board import Board
+from xbench.trial.forms import FORMS
+from xbench.trial.messages import Built, Call, Checkpoint, Delivery, Failure, Goal, Spec, Timing
+from xbench.trial.timing import Consumer
+
+
+class Subject:
+    """Its public methods are what a `Call` can name."""
+
+    def __init__(self, backend: Backend, spec: Spec, runner: Connection, board: Board) -> None:
+        self.backend, self.spec, self.runner, self.board = backend, spec, runner, board
+        self.function = backend._pipelines[spec.scenario, spec.pipeline].function
+        self.each_pass = spec.builds_each_pass or inspect.isgeneratorfunction(inspect.unwrap(self.function))
+        self.built: Any = None
+
+    def build(self) -> Built:
+        began = time.monotonic()
+        if self.spec.servers:
+            # The start hook is left out: a pipeline forks its servers before the framework's first op.
+            self._close_ports()
+        elif self.backend._start:
+            self.backend._start()
+        started = time.monotonic()
+        self.rebuild()
+        return Built(started - began, time.monotonic() - started)
+
+    def rebuild(self) -> None:
+        if self.built is not None:
+            self.built = None
+            gc.collect()
+        if not self.each_pass:
+            self.built = self._call()
+
+    def prove(self, records: int, aliases: Aliases, sampled: bool) -> Delivery:
+        def checkpoint() -> None:
+            if sampled:
+                self.runner.send(Checkpoint())
+                self.runner.recv()
+
+        return proof.deliver(self._source(), self.spec, records, aliases, self.board, checkpoint)
+
+    def time(self, goal: Goal) -> Timing:
+        step = self.spec.step_ms / 1000 / self.spec.workload.batch_size
+        return Consumer(self._source, FORMS[self.spec.form].paired, self.board, step).run(goal)
+
+    def drain(self, batches: int) -> float | None:
+        if not self.backend._drain:
+            return None
+        began = time.monotonic()
+        self.backend._drain(self._source(), batches)
+        return time.monotonic() - began
+
+    def release(self) -> None:
+        linux.release_mapped_pages(set(self.spec.files))
+
+    def evidence(self) -> tuple[dict[str, int], str]:
+        """A cluster pipeline's processes by job, and its iterator's device."""
+        return dict(getattr(self.built, "jobs", {})), str(getattr(self.built, "iterator_device", ""))
+
+    def _source(self) -> Iterable[Any]:
+        return self._call() if self.each_pass else self.built  # type: ignore[no-any-return]
+
+    def _call(self) -> Iterable[Any]:
+        made = self.function(self.spec.workload)
+        if not self.each_pass and isinstance(made, Iterator) and iter(made) is made:
+            raise Failure(
+                "failed",
+                "returned a one-shot iterator, which can't give a second pass; make the function a generator "
+                "(yield from ...), or return something that can be iterated again",
+            )
+        if made is None:
+            raise Failure("failed", "returned None; yield the batches, or return something to iterate")
+        return made
+
+    def _close_ports(self) -> None:
+        """TensorFlow's servers accept anyone, on any interface."""
+        try:
+            if (getattr(self.spec.workload, "tpu", None) or "").startswith("grpc://"):
+                raise OSError(0, "a remote TPU must reach them")
+            linux.enter_private_network()
+        except OSError as error:
+            if not self.spec.allow_open_ports:
+                raise Unsupported(
+                    "its servers would be open to other machines, since they can't have a private network "
+                    f"namespace ({error.strerror}); pass --allow-open-ports to accept that"
+                ) from None
+
+
+def serve(backend: Backend, spec: Spec, runner: Connection, board: Board) -> None:
+    """The life of a freshly forked trial, until the runner hangs up."""
+    linux.die_with_parent()
+    linux.volunteer_for_oom_killer()
+    os.environ["TMPDIR"] = tempfile.tempdir = spec.scratch
+    # Inherited random state would make an unseeded shuffle look deterministic.
+    np.random.seed()
+    _follow_forks(runner)
+    subject = Subject(backend, spec, runner, board)
+    while True:
+        call: Call = runner.recv()
+        try:
+            answer = getattr(subject, call.method)(*call.arguments)
+        except BaseException as error:
+            if runner.closed:  # This is a worker that a plugin forked, and that has run off its end.
+                raise
+            answer = _failure(error, spec)
+        for stream in (sys.stdout, sys.stderr):
+            with suppress(Exception):
+                stream.flush()
+        runner.send(answer)
+
+
+def _follow_forks(runner: Connection) -> None:
+    """Workers must not hold the line to the runner open, nor outlive the trial."""
+    from_main_thread = [True]
+
+    def before() -> None:
+        from_main_thread[0] = threading.current_thread() is threading.main_thread()
+
+    def in_child() -> None:
+        runner.close()
+        # The signal comes when the forking thread ends, which for any other thread may be at once.
+        linux.die_with_parent(from_main_thread[0])
+
+    os.register_at_fork(before=before, after_in_child=in_child)
+
+
+def _failure(error: BaseException, spec: Spec) -> Failure:
+    if isinstance(error, Failure):
+        return error
+    if isinstance(error, Unsupported):
+        return Failure("unsupported", str(error) or "the pipeline gave no reason")
+    print(f"--- {spec.scenario} pipeline {spec.pipeline} ---", file=sys.stderr)
+    traceback.print_exception(error)
+    if isinstance(error, XbenchError):
+        return Failure("failed", str(error), ends_run=bool(getattr(spec.workload, "tpu", None)))
+    if isinstance(error, MemoryError):
+        return Failure("failed", "ran out of memory (MemoryError)")
+    if isinstance(error, ModuleNotFoundError):
+        return Failure("unavailable", missing_module(error))
+    return Failure("failed", summary_of(error))
+
+
+def missing_module(error: ModuleNotFoundError) -> str:
+    name = (error.name or "").partition(".")[0]
+    if not name:
+        return summary_of(error)
+    extra = {"tensorflow": "tensorflow", "torch": "torch", "plyvel": "leveldb"}.get(name)
+    return f"{name} is not installed: pip install " + (f"'xbench[{extra}]'" if extra else name)
+
+
+def summary_of(error: BaseException) -> str:
+    """One line. A DataLoader puts a worker's whole traceback in its message, with the cause last."""
+    lines = [line.strip() for line in str(error).splitlines() if line.strip()]
+    text = lines[-1] if any("Traceback" in line for line in lines) else " ".join(lines)
+    name = type(error).__name__
+    return (text if text.startswith(name) else f"{name}: {text}" if text else name)[:400]

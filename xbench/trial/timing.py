@@ -1,0 +1,97 @@
+"""The one timing loop, for every pipeline."""
+
+import time
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import Any
+
+from xbench import linux
+from xbench.trial.board import BEGAN, PASSES, RECORDS, TIMED, Board
+from xbench.trial.messages import Failure, Goal, Timing
+
+
+@dataclass(frozen=True)
+class Consumer:
+    """Takes a pipeline's batches, as a training loop would."""
+
+    source: Callable[[], Iterable[Any]]
+    # Whether a batch is a pair, whose first member has the records' count.
+    paired: bool
+    board: Board
+    step_s_per_record: float = 0
+
+    def run(self, goal: Goal) -> Timing:
+        timing = Timing()
+        cpu = linux.session_cpu_seconds()
+        while timing.passes < goal.passes or timing.seconds < goal.seconds:
+            self._one_pass(goal, timing)
+        timing.all_cpu_seconds = linux.session_cpu_seconds() - cpu
+        return timing
+
+    def _one_pass(self, goal: Goal, timing: Timing) -> None:
+        cells, now, paired, step = self.board.cells, self.board.now, self.paired, self.step_s_per_record
+        expected = goal.records
+        arrivals: list[float] = []
+        count = batches = watch = first_count = 0
+        cpu = None
+        if goal.start_at is not None:
+            timing.late = time.monotonic() > goal.start_at
+            time.sleep(max(0, goal.start_at - time.monotonic()))
+        opened, cpu_before = now(), linux.session_cpu_seconds()
+        cells[BEGAN] = began = ended = first_ended = now()
+        cells[PASSES] += 1
+
+        iterator = iter(self.source())
+        for batch in iterator:
+            batches += 1
+            count += len(batch[0] if paired else batch)
+            cells[RECORDS] = count
+            if count < watch:
+                continue
+            # Only the first two batches and the last come this far, unless there is a step or the last is unknown.
+            if cpu is not None or (expected is not None and count > expected):
+                if count == expected:
+                    continue
+                raise Failure("wrong", f"a later pass delivered more than the {expected:,} records of the first")
+            if batches <= 2:
+                arrivals.append(now())
+            if step:
+                time.sleep(step * len(batch[0] if paired else batch))
+            ended = now()
+            if batches == 1:
+                first_ended, first_count = ended, count
+            elif not step:
+                watch = expected or 0
+            if count == expected:
+                cells[BEGAN] = 0
+                cpu = _share(linux.session_cpu_seconds() - cpu_before, ended - began, (closed := now()) - opened)
+        cells[BEGAN] = 0
+        if expected is not None and count != expected:
+            raise Failure("wrong", f"a later pass delivered {count:,} records, not the {expected:,} of the first")
+        if cpu is None:
+            closed = ended
+            cpu = linux.session_cpu_seconds() - cpu_before
+        del iterator
+        timing.end_of_pass_s += now() - closed
+
+        if goal.start_at is not None:
+            began = goal.start_at - (time.monotonic() - now())
+        if not timing.passes and arrivals:
+            timing.latencies = [arrivals[0] - began, *(second - first_ended for second in arrivals[1:])]
+        timing.passes += 1
+        timing.records += count
+        timing.seconds += ended - began
+        timing.cpu_seconds += cpu
+        timing.shortest_pass_s = min(timing.shortest_pass_s, ended - began)
+        timing.pass_start_s += arrivals[0] - began if arrivals else 0
+        if batches > 2:
+            timing.further_s += ended - arrivals[1]
+            timing.further_batches += batches - 2
+        timing.stepped_s += ended - first_ended
+        timing.steps_s += step * (count - first_count)
+        cells[RECORDS], cells[TIMED] = 0, timing.seconds
+
+
+def _share(cpu: float, pass_s: float, window_s: float) -> float:
+    """Reading the CPU clocks takes time, so they span a little more than the pass."""
+    return cpu * pass_s / window_s
