@@ -207,6 +207,15 @@ def test_the_last_row_counts_as_much_as_the_first(save, read, small_blocks, last
     assert_delivered(dataset)
 
 
+def test_quoted_line_ends_survive_in_a_large_table(save, read):
+    dataset = read(save("a,b\n" + '1,"x\r\ny\r\nzz"\n' * 50_000))
+    assert len(set(np.fromfile(dataset.hashes, np.uint64).tolist())) == 1
+
+
+def test_a_long_column_of_few_values(save, read):
+    assert_delivered(read(save("n,t\n" + "1,red\nNA,NA\n3,blue\n" * 2000)))
+
+
 def test_a_late_accent_decides_the_encoding(save, read, small_blocks):
     text = "a,b\n" + "1,x\n" * 100 + "2,é\n"
     assert read(save(text.encode("cp1252"))).digest == read(save(text, "utf8.csv")).digest

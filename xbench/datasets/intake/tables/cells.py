@@ -27,6 +27,7 @@ from xbench.formats.files import BLOCK_BYTES
 Block = list[pa.Array]
 
 _QUOTE, _LF, _CR = b'"\n\r'
+_PIECE_BYTES_A_COLUMN = 2**14
 _LINE_ENDS = "Line ends were changed to LF."
 
 
@@ -109,11 +110,15 @@ class Reader:
         if (data[bare_returns + 1] != _LF).any():
             return None
         multiline = len(breaks) > len(ends) or len(returns) > len(bare_returns)
+        # Arrow is several times slower on the first piece of its input than on the rest. A piece must hold any row.
+        piece = max(_PIECE_BYTES_A_COLUMN * layout.width, 2 * int(np.diff(ends, prepend=-1).max()))
+        if multiline:
+            piece = used + 1  # Arrow drops the LF of a quoted CRLF that two pieces share.
         names = [str(index) for index in range(layout.width)]
         try:
             table = pyarrow.csv.read_csv(
                 pa.py_buffer(text)[:used],
-                pyarrow.csv.ReadOptions(column_names=names, block_size=used + 1, use_threads=False),
+                pyarrow.csv.ReadOptions(column_names=names, block_size=piece, use_threads=False),
                 pyarrow.csv.ParseOptions(delimiter=layout.delimiter, newlines_in_values=multiline),
                 pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), check_utf8=False),
             )

@@ -1,5 +1,6 @@
 """What one column holds, gathered block by block; and its cells in their plain spelling."""
 
+import re
 from collections.abc import Collection
 from dataclasses import dataclass
 
@@ -84,8 +85,10 @@ class ColumnSurvey:
         cells = None
         if self.decimals and not self.respell and (numbers := _plain_numbers(values)) is not None:
             cells = Cells(values, numbers)
-            if "," in self.decimals:
-                self._see_spelling(values, records_before)
+            if "," in self.decimals and b"." in joined(values.drop_null()).tobytes():
+                self.punctuation.add(".")
+                if not _all_match(values, spelling.NUMBER[","]):
+                    self.decimals = {"."}
         elif self.decimals:
             values, trimmed = marks.take_out(pc.utf8_trim(text, spelling.PADDING))
             self._see_spelling(values, records_before)
@@ -99,14 +102,8 @@ class ColumnSurvey:
         return cells
 
     def _see_spelling(self, values: pa.Array, records_before: int) -> None:
-        data = joined(values.drop_null()).tobytes()
-        if data.isdigit() and not _has_leading_zero(values):
-            return
-        before = self.decimals
+        data, before = joined(values.drop_null()).tobytes(), self.decimals
         self.punctuation |= {mark for mark in ".," if mark.encode() in data}
-        # Plain whole numbers suit either mark, which is quicker to see than to match.
-        if not data.strip(b"0123456789-") and _plain_numbers(values) is not None:
-            return
         self.decimals = {mark for mark in before if _all_match(values, spelling.NUMBER[mark])}
         if not self.decimals:
             self._see_spoilers(values, "." if "." in before else ",", records_before)
@@ -125,8 +122,10 @@ def _without(text: pa.Array, marks: Collection[str]) -> pa.Array:
 
 
 def _all_match(values: pa.Array, pattern: str) -> bool:
-    # Most columns that fail do so at once.
-    return not any(pc.match_substring_regex(part, pattern).false_count for part in (values[:16], values))
+    # Most columns that fail do so at once, and Arrow compiles the pattern anew for each call.
+    if any(cell and not re.match(pattern, cell) for cell in values[:8].to_pylist()):
+        return False
+    return not pc.match_substring_regex(values, pattern).false_count
 
 
 def _plain_numbers(values: pa.Array) -> Floats | None:

@@ -26,7 +26,7 @@ def hashes(block: Sequence[Cells], aliases: Aliases) -> Hashes:
 def _hash_column(text: pa.Array) -> Hashes:
     text = (text.fill_null("") if text.null_count else text).view(pa.binary())
     # A cell costs a Python object, so a column of few values has each hashed once.
-    if len(text[:_PROBE_CELLS].unique()) < _PROBE_CELLS * 0.75:
+    if len(text) > 4 * _PROBE_CELLS and len(text[:_PROBE_CELLS].unique()) < _PROBE_CELLS * 0.75:
         coded = text.dictionary_encode()
         distinct = hash_text(coded.dictionary.to_numpy(zero_copy_only=False).tolist())
         each: Hashes = distinct[coded.indices.to_numpy()]
