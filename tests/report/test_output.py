@@ -68,7 +68,7 @@ def test_thin_runs_are_reported_as_such(tmp_path, choices, expected):
     entries = [C(f"a/x:{n}", noise=0.5, utilisation=0.8) for n in (1, 2)] + [C("b", status="unavailable")]
     contests = [Contest("glob", entries, question=1), Contest("csv", entries, {"step_ms": 5}), Contest("db", [])]
     text = markdown(make_run(contests, tmp_path, **choices))
-    assert expected in text and "Not answered" in text
+    assert expected in text and "Not answered" in text and "not ranked; each case gives the reasons" in text
     assert not re.search(r"\b(nan|inf|None)\b", text + "".join(p.read_text() for p in tmp_path.glob("charts/*")))
 
 

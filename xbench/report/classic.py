@@ -22,6 +22,9 @@ def answers(cases: Sequence[Standings], colours: dict[str, str]) -> list[Block]:
         if own := [case for case in cases if case.case.question == number]:
             unanswered = Paragraph("Not answered: the entries to compare were not both ranked on one machine.")
             blocks += [Heading(3, f"Q{number}. {question}", f"question-{number}"), *(answer(own) or [unanswered])]
+            if missing := sum(len(case.unranked) for case in own):
+                left_out = words.count(missing, "entry of these cases was", "entries of these cases were")
+                blocks.append(Paragraph(f"{left_out} not ranked; each case gives the reasons.", "note"))
             blocks += [Paragraph("Each backend's best in the same cases:", "note"), backend_table(own, colours)]
     return blocks
 

@@ -66,7 +66,12 @@ def tallies(duels: Sequence[Duel]) -> list[str]:
     groups: dict[tuple[str, str], dict[str, list[Duel]]] = defaultdict(lambda: defaultdict(list))
     for duel in duels:
         groups[duel.subject, duel.against][duel.gap.verdict].append(duel)
-    outcomes = {"faster": "faster", "slower": "slower", "equivalent": WITHIN, "inconclusive": "not shown to differ"}
+    outcomes = {
+        "faster": "faster",
+        "slower": "slower",
+        "equivalent": WITHIN,
+        "inconclusive": "not shown to be faster or slower",
+    }
     sentences = []
     for (subject, against), verdicts in groups.items():
         total = sum(map(len, verdicts.values()))
