@@ -1,0 +1,57 @@
+"""A coordinator, and a worker that is either a TPU's host or a local process standing in for one."""
+
+import os
+from contextlib import ExitStack
+from dataclasses import dataclass
+
+import tensorflow as tf
+
+from xbench_tensorflow.placement import tpu
+from xbench_tensorflow.placement.jobs import Job, Server, graph_server, start_job
+
+
+@dataclass(frozen=True)
+class Cluster:
+    """`jobs` are the processes on this machine, and `spec` those of them that run ops. Only a TPU has a `strategy`."""
+
+    jobs: dict[str, Job]
+    spec: tf.train.ClusterSpec
+    worker_job: str = "worker"
+    strategy: tf.distribute.Strategy | None = None
+
+    @property
+    def pids(self) -> dict[str, int]:
+        return {name: job.pid for name, job in self.jobs.items()}
+
+    @property
+    def worker_device(self) -> str:
+        return f"/job:{self.worker_job}/replica:0/task:0/device:CPU:0"
+
+
+def start_cluster(coordinator: Server, tpu_address: str | None) -> Cluster:
+    """Start the jobs, and join the TPU if there is one. Call it once in a process, before TensorFlow runs any op."""
+    host = tpu.LOOPBACK if tpu_address is None else tpu.own_host(tpu_address)
+    _exempt_from_proxy(host)
+    servers = {"coordinator": coordinator}
+    if tpu_address is None:
+        servers["worker"] = graph_server
+    with ExitStack() as on_failure:
+        jobs = {}
+        for name, server in servers.items():
+            jobs[name] = start_job(name, server, host)
+            on_failure.callback(jobs[name].stop)
+        # A tf.data service runs no client's ops, so it is no member of TensorFlow's cluster.
+        members = {name: job.address for name, job in jobs.items() if servers[name] is graph_server}
+        strategy = None
+        if tpu_address is not None:
+            strategy = tpu.initialise(tpu_address, tpu.connect(tpu_address, members.get("coordinator")))
+        on_failure.pop_all()
+    spec = tf.train.ClusterSpec({name: [address] for name, address in members.items()})
+    # On a TPU VM, this process is itself the TPU's host.
+    return Cluster(jobs, spec, "localhost" if tpu_address == "local" else "worker", strategy)
+
+
+def _exempt_from_proxy(host: str) -> None:
+    """gRPC sends even calls within this machine through a web proxy, and retries for ever where it can't reach one."""
+    others = os.environ.get("no_grpc_proxy", os.environ.get("no_proxy"))  # noqa: SIM112
+    os.environ["no_grpc_proxy"] = ",".join(filter(None, ["localhost", host, others]))  # noqa: SIM112

@@ -1,0 +1,88 @@
+"""The consumer's end: fetches batches from an iterator on the worker, and notes where that really was."""
+
+from collections.abc import Callable, Iterator
+from typing import Any, Protocol
+
+import tensorflow as tf
+
+from xbench import StreamWorkload
+from xbench_tensorflow.placement.cluster import Cluster
+from xbench_tensorflow.placement.wire import for_consumer, is_end
+
+Build = Callable[[], tf.data.Dataset]
+
+
+class Feed(Protocol):
+    """Iterate it for each pass. `jobs` and `iterator_device` are the evidence of placement that the harness reads."""
+
+    jobs: dict[str, int]
+    iterator_device: str
+
+    def __iter__(self) -> Iterator[Any]: ...
+
+
+def feed_from(cluster: Cluster, on_worker: Build, work: StreamWorkload, *, one_shot: bool = False) -> Feed:
+    """`on_worker` makes the dataset of batches of raw records. A `one_shot` one needs a graph, and can't restart."""
+    kind = SessionFeed if cluster.strategy is None else StrategyFeed
+    return kind(cluster, lambda: for_consumer(on_worker(), work), one_shot)
+
+
+class SessionFeed:
+    """From the local cluster. A session fetches a remote batch in one call, where eager mode takes two."""
+
+    def __init__(self, cluster: Cluster, build: Build, one_shot: bool) -> None:
+        self.jobs = cluster.pids
+        self.iterator_device = ""
+        self._target = f"grpc://{cluster.jobs['worker'].address}"
+        self._config = tf.compat.v1.ConfigProto(cluster_def=cluster.spec.as_cluster_def(), isolate_session_state=True)
+        # It has nothing to improve in a graph that only fetches. tf.data optimises its datasets regardless.
+        self._config.graph_options.rewrite_options.disable_meta_optimizer = True
+        with tf.Graph().as_default() as self._graph, tf.device(cluster.worker_device):
+            iterator = tf.compat.v1.data.make_initializable_iterator(build())
+            _, resource = iterator.initializer.inputs
+            self._start = iterator.initializer, tf.raw_ops.IteratorGetDevice(resource=resource)
+            self._next = iterator.get_next()
+        # Only a new session starts a one-shot iterator again, and only closing the old one frees it.
+        self._lasting = None if one_shot else self._open()
+
+    def __iter__(self) -> Iterator[Any]:
+        session = self._lasting or self._open()
+        try:
+            self.iterator_device = session.run(self._start)[1].decode()
+            fetch = session.make_callable(self._next)
+            while not is_end(batch := fetch()):
+                yield batch
+        finally:
+            if session is not self._lasting:
+                session.close()
+
+    def _open(self) -> tf.compat.v1.Session:
+        return tf.compat.v1.Session(self._target, self._graph, self._config)
+
+
+class StrategyFeed:
+    """From a TPU's host, as a distributed dataset: each step deals one batch to each core."""
+
+    def __init__(self, cluster: Cluster, build: Build, one_shot: bool) -> None:
+        self.jobs = cluster.pids
+        self.iterator_device = ""
+        self._strategy: tf.distribute.Strategy = cluster.strategy
+        self._build = build
+        self._lasting = None if one_shot else self._distribute(build)
+
+    def __iter__(self) -> Iterator[Any]:
+        # Only a new trace starts a one-shot iterator again.
+        traced = tf.function(lambda: self._build(), autograph=False)
+        for step in self._distribute(traced) if self._lasting is None else self._lasting:
+            for tensors in self._strategy.experimental_local_results(step):
+                self.iterator_device = tf.nest.flatten(tensors)[0].backing_device
+                # Until it is copied, a remote tensor is only a handle.
+                batch = tf.nest.map_structure(lambda tensor: tensor.numpy(), tensors)
+                if is_end(batch):
+                    return
+                yield batch
+
+    def _distribute(self, build: Build) -> tf.distribute.DistributedDataset:
+        # A TPU's cores can't hold strings, so the batches stay on its host.
+        options = tf.distribute.InputOptions(experimental_fetch_to_device=False)
+        return self._strategy.distribute_datasets_from_function(lambda _: build(), options)

@@ -1,0 +1,86 @@
+"""TensorFlow's servers, each in a process of its own: they can't be stopped, and reads are counted by process."""
+
+import os
+import signal
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass
+from multiprocessing import Pipe
+from multiprocessing.connection import Connection
+from typing import NoReturn
+
+import tensorflow as tf
+
+# Given the host name by which others will reach it, serves for the length of a `with` block, and gives its port.
+Server = Callable[[str], AbstractContextManager[int]]
+
+
+@contextmanager
+def graph_server(host: str) -> Iterator[int]:
+    """Runs whatever ops a client places on it. Its job's name comes from the client's cluster."""
+    # An accelerator can be held by one process only, and these jobs don't need one.
+    config = tf.compat.v1.ConfigProto(device_count={"GPU": 0, "TPU": 0})
+    server = tf.distribute.Server({"unassigned": [f"{host}:0"]}, config=config)
+    yield _port(server.target)
+
+
+@contextmanager
+def data_server(host: str) -> Iterator[int]:
+    """A tf.data service: a dispatcher, and the one service worker that reads the files."""
+    service = tf.data.experimental.service
+    # Each pass is a job of the service, whose threads and buffers would stay for five minutes by default.
+    dispatcher = service.DispatchServer(service.DispatcherConfig(job_gc_check_interval_ms=500, job_gc_timeout_ms=500))
+    port = _port(dispatcher.target)
+    reader = service.WorkerServer(service.WorkerConfig(f"{host}:{port}", f"{host}:%port%", heartbeat_interval_ms=500))
+    yield port
+    reader.stop()
+
+
+@dataclass(frozen=True)
+class Job:
+    pid: int
+    address: str
+    # The job ends when this closes, so it can't outlive its parent, however that dies. A bare descriptor, because
+    # garbage collection must not close it: a session whose server has gone hangs as it closes.
+    lifeline: int
+
+    def stop(self) -> None:
+        os.kill(self.pid, signal.SIGKILL)
+        os.waitpid(self.pid, 0)
+        os.close(self.lifeline)
+
+
+def start_job(name: str, server: Server, host: str) -> Job:
+    """Fork a process that runs `server`. TensorFlow must not have run an op yet, or the child may hang."""
+    ours, theirs = Pipe()
+    pid = os.fork()
+    if not pid:
+        ours.close()
+        _serve(server, host, theirs)
+    theirs.close()
+    try:
+        answer = ours.recv()
+    except EOFError:
+        answer = "its process died"
+    job = Job(pid, f"{host}:{answer}", os.dup(ours.fileno()))
+    ours.close()
+    if not isinstance(answer, int):
+        job.stop()
+        raise RuntimeError(f"The {name} job didn't start on {host}: {answer}. Check memory and the limit on processes.")
+    return job
+
+
+def _serve(server: Server, host: str, parent: Connection) -> NoReturn:
+    try:
+        with server(host) as port:
+            parent.send(port)
+            parent.poll(None)
+            os._exit(0)  # A server's own shutdown waits for its clients.
+    except Exception as error:
+        parent.send(f"{type(error).__name__}: {error}")
+    finally:
+        os._exit(1)
+
+
+def _port(target: str) -> int:
+    return int(target.rpartition(":")[2])
