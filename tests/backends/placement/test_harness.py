@@ -1,0 +1,38 @@
+"""Real TensorFlow clusters under the command itself."""
+
+import csv
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+pytestmark = pytest.mark.usefixtures("private_network")
+
+
+def matrix(out, *options):
+    settings = ["placement=cluster", "format=text", "records=2000", "record_bytes=100"]
+    command = [Path(sys.executable).with_name("xbench"), "matrix", "--scenarios", "stream", "--out", out, *options]
+    command += ["--rounds", "1", "--seconds", "0.01", *(f"--set={setting}" for setting in settings)]
+    return subprocess.run(command, capture_output=True, text=True, timeout=300)
+
+
+def test_a_wrong_placement_is_noticed(tmp_path):
+    done = matrix(tmp_path / "run", "--backends", Path(__file__).with_name("misplaced_plugin.py"))
+    assert done.returncode == 1, done.stderr
+    rows = {row["pipeline"]: row for row in csv.DictReader((tmp_path / "run/summary.csv").read_text().splitlines())}
+    assert rows["right"]["status"] == "ok"
+    causes = {
+        "worker_reads": "the worker read",
+        "consumer_reads": "the client read",
+        "local_iterator": "the iterator lived on '/job:localhost/",
+    }
+    for pipeline, cause in causes.items():
+        assert rows[pipeline]["status"] == "wrong"
+        assert f"wrong placement: {cause}" in rows[pipeline]["reason"]
+
+
+def test_a_missing_tpu_stops_the_run(tmp_path):
+    done = matrix(tmp_path / "run", "--backends", "tensorflow", "--pipelines", "*/data_service", "--tpu", "local")
+    assert done.returncode == 2, done.stderr
+    assert "finds no TPU there" in " ".join(done.stderr.split())
