@@ -10,6 +10,7 @@ from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
+from xxhash import xxh3_64_digest
 from xxhash import xxh3_64_intdigest as xxh3
 
 Hashes = NDArray[np.uint64]
@@ -22,7 +23,7 @@ _GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 
 
 def hash_blobs(records: Sequence[bytes]) -> Hashes:
-    return np.fromiter(map(xxh3, records), np.uint64, len(records))
+    return np.frombuffer(b"".join(map(xxh3_64_digest, records)), ">u8").astype(np.uint64)
 
 
 def hash_pairs(keys: Sequence[bytes], values: Sequence[bytes]) -> Hashes:

@@ -21,12 +21,12 @@ def read(work: StreamWorkload, times: int = 1, spin: int = 0) -> Batches:
                 file.seek(offset)
                 block = file.read(step)
                 batch = [block[at : at + size] for at in range(0, len(block), size)]
-                for number in range(spin):
-                    number % 7  # noqa: B018
+                for _ in range(spin):
+                    pass
             yield batch
 
 
-SPIN = 15_000
+SPIN = 30_000
 
 
 @backend.pipeline("stream")

@@ -71,7 +71,5 @@ def calibrate(
         for method, found in by_method.items()
         if found
     ]
-    terminal.say(
-        f"\nAt {rounds} rounds of {seconds:g} s, the smallest difference that this machine resolves is {' and '.join(smallest)}.",
-        "bold green",
-    )
+    terminal.say(f"\nThe smallest difference that this machine resolves, at {rounds} rounds of {seconds:g} s:")
+    terminal.say(", ".join(smallest), "bold green")

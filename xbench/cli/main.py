@@ -1,5 +1,6 @@
 """The `xbench` command."""
 
+import io
 import signal
 import sys
 from typing import Annotated
@@ -36,6 +37,8 @@ def about(
 
 def main() -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app()
     except XbenchError as error:

@@ -4,7 +4,7 @@ import os
 import shutil
 import tempfile
 from collections.abc import Iterable, Iterator
-from typing import Any
+from typing import Any, cast
 
 from xbench.errors import XbenchError
 
@@ -29,10 +29,10 @@ class Store:
         return sum(1 for _ in self.positions())
 
     def scan(self, start: bytes | None = None) -> Iterator[tuple[bytes, bytes]]:
-        return iter(self.db.iterator(start=start, fill_cache=False))
+        return cast(Iterator[tuple[bytes, bytes]], self.db.iterator(start=start, fill_cache=False))
 
     def positions(self) -> Iterator[bytes]:
-        return iter(self.db.iterator(include_value=False, fill_cache=False))
+        return cast(Iterator[bytes], self.db.iterator(include_value=False, fill_cache=False))
 
     def get(self, position: bytes) -> tuple[bytes, bytes]:
         return position, self.db.get(position, fill_cache=False)

@@ -2,16 +2,18 @@
 
 import os
 from collections.abc import Iterable, Iterator
-from typing import Any
 
 import lmdb
+
+from xbench.formats.files import Damaged
 
 
 class Store:
     """A position is a key. lmdb refuses a second open in a process, even in a forked child: close before forking."""
 
     def __init__(self, path: str, sub_db: str | None = None) -> None:
-        self.env: Any = lmdb.open(path, subdir=os.path.isdir(path), readonly=True, lock=False, max_dbs=1)
+        self.env = lmdb.open(path, subdir=os.path.isdir(path), readonly=True, lock=False, max_dbs=1)
+        require_whole(self.env, path)
         self.db = self.env.open_db(sub_db.encode(), create=False) if sub_db else None
         self.txn = self.env.begin(db=self.db)
 
@@ -23,16 +25,24 @@ class Store:
         cursor = self.env.begin(db=self.db).cursor()
         if start is not None:
             cursor.set_range(start)
-        return iter(cursor.iternext())
+        return cursor.iternext()
 
     def positions(self) -> Iterator[bytes]:
-        return iter(self.env.begin(db=self.db).cursor().iternext(values=False))
+        return self.env.begin(db=self.db).cursor().iternext(values=False)
 
     def get(self, position: bytes) -> tuple[bytes, bytes]:
-        return position, self.txn.get(position)
+        return position, self.txn.get(position, b"")
 
     def close(self) -> None:
         self.env.close()
+
+
+def require_whole(env: lmdb.Environment, path: str) -> None:
+    """A truncated LMDB opens, and then kills its reader with SIGBUS."""
+    size = os.path.getsize(os.path.join(path, "data.mdb") if os.path.isdir(path) else path)
+    needed = (env.info()["last_pgno"] + 1) * env.stat()["psize"]
+    if size < needed:
+        raise Damaged(size, f"the file is cut short: its pages need {needed:,} bytes")
 
 
 def write(path: str, batches: Iterable[Iterable[tuple[bytes, bytes]]], sub_db: str | None = None) -> None:

@@ -55,8 +55,8 @@ def draft(study: Study, own: Sequence[Own], cpus: int) -> list[Draft]:
     ]
     drafts: dict[str, Draft] = {}
     for (name, data, label), preset in product(sources or [(name, None, "") for name in names], study.preset):
-        for each in _drafts(name, PRESETS[preset], chosen[name], cpus, data, label):
-            drafts.setdefault(each.case.name, each)
+        for one in _drafts(name, PRESETS[preset], chosen[name], cpus, data, label):
+            drafts.setdefault(one.case.name, one)
             check_size(len(drafts))
     if study.tpu and not any(map(is_cluster, (each.case for each in drafts.values()))):
         raise XbenchError("--tpu is for the stream scenario with placement=cluster, which this run does not include.")

@@ -7,7 +7,7 @@ from pathlib import Path
 import pandas as pd
 
 from xbench.results.model import Manifest, Trial
-from xbench.results.summary import rate, summarise
+from xbench.results.summary import rate, storable, summarise
 
 
 @dataclass(frozen=True, repr=False)
@@ -26,7 +26,7 @@ class Run:
     @cached_property
     def trials(self) -> pd.DataFrame:
         """A row for each finished trial."""
-        rows = [asdict(trial) | {"records_per_s": rate(trial)} for trial in self.lines]
+        rows = [storable(asdict(trial)) | {"records_per_s": rate(trial)} for trial in self.lines]
         return pd.DataFrame(rows, columns=[*(field.name for field in fields(Trial)), "records_per_s"])
 
     def __repr__(self) -> str:

@@ -89,6 +89,7 @@ class Host:
         self.line = Connection(ours.detach())
 
     def ready(self) -> BackendInfo:
+        info: BackendInfo
         try:
             self._greet()
             self._await()

@@ -23,12 +23,13 @@ def observe(trial: TrialProcess, records: int) -> Placement:
     return Placement(trial.call("evidence")[1], read)
 
 
-def misplaced(evidence: Placement, size_bytes: int) -> str | None:
+def misplaced(evidence: Placement, size_bytes: int, tpu: str | None) -> str | None:
     for job, read in evidence.bytes_read.items():
         if job != "coordinator" and read > size_bytes / 2 + _INCIDENTAL_BYTES:
             return f"wrong placement: the {job} read {read:,} bytes itself, of a dataset of {size_bytes:,}"
     if (read := evidence.bytes_read.get("coordinator", 0)) < 0.9 * size_bytes:
         return f"wrong placement: the coordinator read only {read:,} of the dataset's {size_bytes:,} bytes"
-    if not re.search(r"/job:\w*worker|TPU", evidence.iterator_device):
+    # With --tpu local this machine is the TPU's host, and TensorFlow calls its job localhost.
+    if not re.search(r"/job:localhost" if tpu == "local" else r"/job:\w*worker", evidence.iterator_device):
         return f"wrong placement: the iterator lived on '{evidence.iterator_device}', not on the worker job"
     return None

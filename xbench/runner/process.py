@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from multiprocessing.connection import Connection
-from select import poll
+from select import POLLIN, poll
 from shutil import rmtree
 from typing import Any
 
@@ -26,13 +26,13 @@ class TrialProcess:
         # Called at each of a proof's checkpoints, and now and then between them.
         self.on_watch: Callable[[], None] | None = None
         self._frozen_at: float | None = None
-        self._progress, self._stalled_s = (0.0, 0.0), 0.0
+        self._progress, self._stalled_s, self._looked = (0.0, 0.0), 0.0, 0.0
         self._fate: str | None = None
         page = linux.shared_page()
         ours, theirs = socket.socketpair()
         self._line = Connection(ours.detach())
         self._poller = poll()
-        self._poller.register(self._line)
+        self._poller.register(self._line, POLLIN)
         try:
             self.board = Board(page)
             self.pid = host.fork(spec, theirs, page)
@@ -52,15 +52,16 @@ class TrialProcess:
 
     def ask(self, method: str, *arguments: object) -> None:
         self.board.reset()
-        self._stalled_s = 0
+        self._stalled_s, self._looked = 0, self.board.now()
         self._send(Call(method, arguments))
 
     def wait(self, seconds: float) -> bool:
         """Whether the answer came in that time. Raises the trial's `Failure`."""
         if not self._poller.poll(seconds * 1000):
-            # Counting the waits, not the clock, leaves out any time for which xbench itself was suspended.
+            # A long gap means that xbench itself was suspended, which is no fault of the trial's.
+            looked, self._looked = self._looked, self.board.now()
             progress = self.board.cells[PASSES], self.board.cells[RECORDS]
-            self._stalled_s = self._stalled_s + seconds if progress == self._progress else 0
+            self._stalled_s = self._stalled_s + min(self._looked - looked, 1) if progress == self._progress else 0
             self._progress = progress
             if self._stalled_s >= self.host.timeout:
                 raise Failure(

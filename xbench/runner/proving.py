@@ -43,5 +43,5 @@ def prove(stage: Stage, entry: Entry, rank: int) -> Proof:
     if not fault and shuffle > 1 and judge.in_file_order(dataset.hashes, str(kept), ranks):
         fault = f"the records came in file order, though shuffle={shuffle}"
     if not fault and evidence:
-        fault = placement.misplaced(evidence, dataset.size_bytes)
+        fault = placement.misplaced(evidence, dataset.size_bytes, stage.study.tpu)
     return Proof(delivery, str(kept), peak.held_mb, peak.mapped_mb, evidence, fault)

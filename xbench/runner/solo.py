@@ -4,6 +4,7 @@ import time
 from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, fields, replace
+from typing import Any
 
 from xbench.results.model import Case, Entry, Trial
 from xbench.runner import figures
@@ -86,7 +87,7 @@ def _pass_by_pass(starter: _Starter, blank: Trial, built: Built, seconds: float)
 
 def _as_one(timings: Sequence[Timing]) -> Timing:
     slowest = max(timings, key=lambda each: each.seconds)
-    sums = {name: sum(getattr(each, name) for each in timings) for name in _SHARED_OUT}
+    sums: dict[str, Any] = {name: sum(getattr(each, name) for each in timings) for name in _SHARED_OUT}
     return replace(slowest, latencies=max(each.latencies for each in timings), **sums)
 
 

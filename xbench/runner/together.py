@@ -58,10 +58,9 @@ class Contestant:
             self.warm = self.trial.call("time", Goal(self.records, seconds=seconds))
 
     def drain(self, batches: int) -> float | None:
-        seconds: float | None = None
         with self._running():
-            seconds = self.trial.call("drain", batches)
-        return seconds
+            return float(self.trial.call("drain", batches))
+        return None
 
     def enter(self, seconds: float) -> None:
         self.pace, self._standing = Pace(self.warm.shortest_pass_s, seconds), (0.0, 0.0)
@@ -141,6 +140,7 @@ def probe(stage: Stage, entries: Sequence[Entry], blank: Trial) -> list[Trial]:
     in_turns: dict[Contestant, float] = {}
     with ExitStack() as trials:
         everyone: list[Contestant] = []
+        each: Contestant
         for entry in entries:
             everyone.append(each := _Suspect(stage, entry, Goal(stage.records, seconds=_PROBE_S[0]), trials))
             for seconds in _PROBE_S[1:]:

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import ClassVar
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from xbench.datasets import synthetic
 from xbench.datasets.generate import Recipe, Tally
@@ -47,7 +48,8 @@ class Shards(Recipe[StreamWorkload]):
         return records
 
     def _examples(self, count: int, chance: Chance, tally: Tally) -> list[bytes]:
-        features, parts, texts = self.layout.features, [np.empty((count, 0))], []
+        features, texts = self.layout.features, []
+        parts: list[ArrayLike] = [np.empty((count, 0))]
         for feature in features:
             shape = count, feature.length
             if feature.type == "bytes":

@@ -16,7 +16,8 @@ from xbench.results.model import BackendInfo, PipelineInfo
 
 
 def describe(backend: Backend) -> BackendInfo:
-    pipelines, helpers = [], {}
+    pipelines = []
+    helpers: dict[str, str] = {}
     homes = {_package(each.function) for each in backend._pipelines.values()}
     sources = _Sources(homes)
     for each in backend._pipelines.values():

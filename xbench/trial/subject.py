@@ -80,7 +80,7 @@ class Subject:
         return dict(getattr(self.built, "jobs", {})), str(getattr(self.built, "iterator_device", ""))
 
     def _source(self) -> Iterable[Any]:
-        return self._call() if self.each_pass else self.built  # type: ignore[no-any-return]
+        return self._call() if self.each_pass else self.built
 
     def _call(self) -> Iterable[Any]:
         made = self.function(self.spec.workload)

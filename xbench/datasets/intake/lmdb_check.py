@@ -12,7 +12,8 @@ import lmdb.verify
 from xbench import limits
 from xbench.datasets.intake.job import some
 from xbench.errors import XbenchError, unknown
-from xbench.formats.lmdb import Store
+from xbench.formats.files import Damaged
+from xbench.formats.lmdb import Store, require_whole
 from xbench.formats.stores import Pair
 
 _MOST_SUB_DATABASES = 1024
@@ -21,13 +22,13 @@ _MOST_SUB_DATABASES = 1024
 def verify(path: str, *, whole: bool) -> None:
     """Check the file's length; with `whole`, every page too. LMDB itself trusts what it reads."""
     file = os.path.join(path, "data.mdb") if os.path.isdir(path) else path
-    size = os.path.getsize(file)
-    if not size:
+    if not os.path.getsize(file):
         raise _damaged(file, "the file is empty")
     with _opened(path) as env:
-        needed = (env.info()["last_pgno"] + 1) * env.stat()["psize"]
-    if size < needed:
-        raise XbenchError(f"{file}, offset {size}: the file is cut short, of {needed:,} bytes. Copy it again.")
+        try:
+            require_whole(env, path)
+        except Damaged as damage:
+            raise XbenchError(f"{file}, {damage}. Copy it again.") from None
     try:
         problems = lmdb.verify.verify(file, subdir=False) if whole else []  # type: ignore[no-untyped-call]
     except lmdb.verify.VerifyError as error:

@@ -1,0 +1,69 @@
+"""The real frameworks and stores."""
+
+import json
+import re
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from support import cli, contents, measure
+
+BACKENDS = ["tensorflow", "torch", "caffe2"]
+
+
+@pytest.fixture(scope="module")
+def checks():
+    with ThreadPoolExecutor(2) as pool:
+        return dict(zip(BACKENDS, pool.map(lambda name: cli("check", name, "--timeout", 120), BACKENDS), strict=True))
+
+
+@pytest.mark.parametrize("backend", BACKENDS)
+def test_every_pipeline_is_exact_on_the_awkward_datasets(checks, backend):
+    done = checks[backend]
+    assert done.returncode == 0, done.stdout
+    assert set(re.findall(r"^(\w+) \w+/\w+: passed [1-9]", done.stdout, re.M)) == {"glob", "csv", "stream", "db"}
+
+
+def test_every_case_of_the_standard_preset_has_a_stock_and_a_tuned_entry_from_each_backend(tmp_path):
+    settings = {"records": 300, "glob.files": 3, "workers": 2}
+    summary = measure(tmp_path, scenarios="glob,csv,stream,db", set=settings).summary
+    assert set(summary.query("status != 'ok'")["pipeline"]) == {"make_batched_features"}
+    for name, case in summary.query("status == 'ok'").groupby("case"):
+        labels = ["tuned"] if "cluster" in name else ["stock", "tuned"]
+        assert set(zip(case["backend"], case["label"], strict=True)) >= {
+            (b, label) for b in BACKENDS for label in labels
+        }
+        assert case["digest"].nunique() == 1
+    assert summary["case"].nunique() == 7 and summary["scenario"].isin(["csv", "db"]).sum() <= 30
+
+
+def test_ranks_are_exactly_once_on_uneven_shards(tmp_path):
+    settings = {"records": 203, "record_bytes": 20, "files": 5, "ranks": [2, 3], "format": "tfrecord", "workers": 2}
+    pipelines = "tensorflow/interleave,torch/blocks*,caffe2/cursor_per_thread"
+    run = measure(tmp_path, scenarios="stream", pipelines=pipelines, set=settings | {"placement": "local"})
+    assert list(run.summary[["status", "records"]].itertuples(index=False)) == [("ok", 203)] * 8
+    assert all(min(shares) > 0 and len(set(shares)) > 1 for shares in run.trials["rank_records"])
+
+
+def test_the_classic_diagnostic_drains_tensorflow_alone(tmp_path):
+    settings = {"dtype": "string", "columns": 4, "records": 50}
+    run = measure(tmp_path, scenarios="csv", preset="classic", pipelines="fused,line_cursor", set=settings)
+    assert run.summary.set_index("backend")["drained_records_per_s"].gt(0).to_dict() == {
+        "tensorflow": True,
+        "caffe2": False,
+    }
+
+
+def test_real_files_give_their_true_counts_on_all_backends_and_stay_untouched(tmp_path, samples):
+    manifest, before = json.loads((samples / "manifest.json").read_text()), contents(samples)
+    run = measure(
+        tmp_path,
+        scenarios=None,
+        data=[samples / each["path"] for each in manifest],
+        pipelines="fused,arrow_workers,line_cursor,sequential,block_cursor,generator,map_style_workers,cursor",
+        set={"workers": 2},
+    )
+    for case, sample in zip(run.manifest.plan, manifest, strict=True):
+        rows = run.summary[run.summary["case"] == case.name]
+        found = set(rows[["backend", "status", "records"]].itertuples(index=False))
+        assert found == {(backend, "ok", sample["records"]) for backend in BACKENDS}, list(rows["reason"])
+    assert contents(samples) == before

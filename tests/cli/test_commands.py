@@ -1,0 +1,101 @@
+import re
+
+import pandas as pd
+import pytest
+from support import PLUGINS, TINY_DB_FLAGS, cli
+
+import xbench
+
+CONTRACT = (
+    "scenario case entry backend pipeline label workers batch_size cache step_ms format record_bytes status reason "
+    "records records_per_s first_batch_s end_of_pass_s cores peak_memory_mb method ratio ratio_low ratio_high verdict"
+)
+
+
+@pytest.fixture(scope="module")
+def finished(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("cwd")
+    done = cli("matrix", *TINY_DB_FLAGS, "--backends=caffe2", "--seconds=0.01", cwd=folder)
+    assert done.returncode == 0
+    return done, next(folder.glob("reports/*"))
+
+
+def test_a_run_prints_its_table_winner_and_report(finished):
+    done, out = finished
+    summary = pd.read_csv(out / "summary.csv")
+    assert set(CONTRACT.split()) <= set(summary.columns)
+    assert all(entry in done.stdout for entry in summary["entry"])
+    assert re.search(rf"^{summary['entry'][0]} .*×", done.stdout, re.M)
+    assert f"Report: reports/{out.name}/report.md" in done.stdout
+    assert "round 5 of 5" in done.stderr and "round 5 of 5" not in done.stdout
+    assert "not Caffe2's C++" in (out / "report.md").read_text()
+
+
+def test_each_round_has_every_entry_once_in_its_own_order(finished):
+    rounds = xbench.load(finished[1]).trials.query("kind == 'timed'").groupby("round")["entry"].agg(tuple)
+    assert len(rounds) == 5 and len({frozenset(order) for order in rounds}) == 1 and rounds.nunique() > 1
+
+
+def test_report_writes_the_same_again_from_the_trials(finished):
+    out = finished[1]
+    before = {name: (out / name).read_text() for name in ("summary.csv", "report.md")}
+    for name in before:
+        (out / name).unlink()
+    assert cli("report", out).returncode == 0
+    assert {name: (out / name).read_text() for name in before} == before
+
+
+def test_the_saved_study_repeats_the_run(finished, tmp_path):
+    again = xbench.run(study=finished[1] / "study.toml", rounds=1, out=tmp_path)
+    first = xbench.load(finished[1])
+    assert set(zip(again.summary["entry"], again.summary["digest"], strict=True)) == set(
+        zip(first.summary["entry"], first.summary["digest"], strict=True)
+    )
+    pd.testing.assert_frame_equal(again.summary, xbench.load(again.path).summary)
+
+
+def test_a_dry_run_makes_nothing(tmp_path):
+    flags = ["--scenarios=db", "--backends=caffe2", "--set=records=1000000", "--set=record_bytes=1000", "--seconds=2"]
+    done = cli("matrix", *flags, "--dry-run", cwd=tmp_path, env={"XBENCH_CACHE": str(tmp_path / "cache")})
+    assert "caffe2/cursor" in done.stdout and "1.04 GB" in done.stdout and "at least 40 s" in done.stdout
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(
+    ("words", "cause"),
+    [
+        (["matrix", "--backends", "troch"], "Did you mean 'torch'"),
+        (["matrix", "--backends", "nowhere.py"], "no plugin file"),
+        (["matrix", "--backends", "caffe2", "--data", "nowhere.csv"], "nowhere.csv"),
+        (["matrix", "--cpus", "9999"], "--cpus 9999"),
+        (["matrix", "--resume"], "needs --out"),
+        (["matrix", "--out", PLUGINS], "not an empty folder"),
+        (["report", "."], "not a run folder"),
+    ],
+)
+def test_bad_usage_is_status_2_and_makes_no_folder(tmp_path, words, cause):
+    done = cli(*words, cwd=tmp_path)
+    assert done.returncode == 2 and cause in done.stderr and not list(tmp_path.iterdir())
+
+
+def test_check_says_what_to_fix(tmp_path):
+    (tmp_path / "mine.py").write_text(
+        "import numpy, xbench\n"
+        "from xbench.formats.stores import columns, open_store\n"
+        "backend = xbench.Backend('mine')\n"
+        "@backend.pipeline('db')\n"
+        "def strips(work):\n"
+        "    store = open_store(work)\n"
+        "    for keys, values in columns(store.scan(), work.batch_size):\n"
+        "        yield keys, numpy.array(values)\n"
+        "    store.close()\n"
+    )
+    done = cli("check", tmp_path / "mine.py")
+    assert done.returncode == 1 and "altered" in done.stdout and "dtype=object" in done.stdout
+
+
+def test_calibrate_reads_the_known_answers_both_ways():
+    done = cli("calibrate", "--rounds=2", "--seconds=0.05")
+    assert done.returncode == 0
+    assert re.search(r"1\.10× the work +solo +1\.10 +\d\.\d{3}", done.stdout)
+    assert re.search(r"sleeps for each batch +\d of 1", done.stdout) and re.search(r"\d% solo$", done.stdout)

@@ -1,0 +1,127 @@
+import pytest
+
+from xbench import XbenchError
+from xbench.datasets import generate
+from xbench.plan import cases, entries
+from xbench.plan.study import assemble
+from xbench.results.model import BackendInfo, PipelineInfo
+
+
+def pipeline(scenario, name, label="stock", supports=()):
+    return PipelineInfo(scenario, name, label, list(supports), False, "", "", [])
+
+
+BACKENDS = [
+    BackendInfo(
+        "a",
+        pipelines=[
+            pipeline("db", "plain"),
+            pipeline("db", "parallel", "tuned", ["workers", "shuffle"]),
+            pipeline("db", "old", "classic"),
+            pipeline("stream", "local"),
+            pipeline("stream", "fast", "tuned"),
+            pipeline("stream", "remote", supports=["placement"]),
+        ],
+    ),
+    BackendInfo("b", status="unavailable", problem="pip install b"),
+]
+
+
+def drafts(own=(), **choices):
+    found = cases.draft(assemble(choices), own, 4)
+    generate.check_limits([each.recipe for each in found if each.recipe])
+    return found
+
+
+def names(**choices):
+    return [each.case.name for each in drafts(**choices)]
+
+
+def plan(**choices):
+    return entries.enter(drafts(**choices), BACKENDS, assemble(choices))
+
+
+def entered(case):
+    return {entry.name: entry.status for entry in case.entries}
+
+
+def test_the_standard_cases():
+    assert names(scenarios="csv,db") == [
+        "csv dtype=float columns=64",
+        "csv dtype=string columns=4",
+        "db format=lmdb record_bytes=4096",
+    ]
+
+
+def test_a_kind_picks_among_the_cases_and_other_settings_multiply_them():
+    assert names(scenarios="csv", set=["dtype=float", "columns=4,256"]) == [
+        "csv dtype=float columns=4",
+        "csv dtype=float columns=256",
+    ]
+    assert len(names(scenarios="csv", set=["columns=4,256"])) == 4
+
+
+def test_a_bare_key_goes_to_the_scenarios_that_take_its_value():
+    assert names(scenarios="stream,db", set=["format=text,minidb", "record_bytes=100", "db.record_bytes=100KiB"]) == [
+        "stream format=text record_bytes=100",
+        "db format=minidb record_bytes=102400",
+    ]
+
+
+def test_workers_are_swept_and_settings_demanded_only_of_those_that_name_them():
+    (case,) = plan(scenarios="db", set=["workers=1,3", "shuffle=9"])
+    assert entered(case) == {"a/plain": "unsupported", "a/parallel:1": "ok", "a/parallel:3": "ok", "b": "unavailable"}
+
+
+def test_a_classic_pipeline_runs_when_it_is_named():
+    assert list(entered(plan(scenarios="db", pipelines="a/*")[0])) == ["a/plain", "a/parallel:4"]
+    assert list(entered(plan(scenarios="db", pipelines="a/old")[0])) == ["a/old"]
+
+
+def test_the_cluster_case_has_the_tuned_local_pipelines_beside_it():
+    local, _, cluster = plan(scenarios="stream")
+    assert (list(entered(local)), list(entered(cluster))) == (["a/local", "a/fast", "b"], ["a/fast", "a/remote", "b"])
+
+
+def test_publish_sweeps_and_has_a_control():
+    found = plan(scenarios="db", preset="publish")
+    assert [case.settings["batch_size"] for case in found] == [256, 32]
+    assert [entry.workers for entry in found[0].entries if entry.pipeline == "parallel"] == [1, 2, 4, 1]
+    assert found[0].entries[-1].control_of == "a/parallel:1"
+
+
+def test_classic_asks_all_five_questions():
+    assert {each.case.question for each in drafts(preset="classic")} == {1, 2, 3, 4, 5}
+
+
+def test_datasets_with_one_name_get_a_case_each():
+    assert names(own=[cases.Own("csv", "a.csv")] * 2) == ["csv data=a.csv (1)", "csv data=a.csv (2)"]
+
+
+@pytest.mark.parametrize(
+    ("choices", "cause"),
+    [
+        ({"set": ["bach_size=1"]}, "Did you mean 'batch_size'"),
+        ({"set": ["format=lmbd"]}, "Did you mean 'lmdb'"),
+        ({"set": ["batch_size=0"]}, "whole number of 1 or more"),
+        ({"set": ["batch_size=1.5"]}, "whole number"),
+        ({"set": ["step_ms=nan"]}, "number of 0 or more"),
+        ({"set": ["deterministic=perhaps"]}, "true or false"),
+        ({"set": ["columns=4"]}, "setting of csv"),
+        ({"set": ["records=1e11"]}, "past the limit"),
+        ({"set": ["record_bytes=1e10"]}, "past the limit"),
+        ({"set": {"batch_size": range(1, 500), "shuffle": range(500)}}, "limit of 10,000 entries"),
+        ({"pipelines": "a/plane"}, "Did you mean 'a/plain'"),
+        ({"baseline": "a/plane"}, "Did you mean 'a/plain'"),
+        ({"pipelines": "a/local"}, "None of the chosen pipelines"),
+        ({"tpu": "local"}, "placement=cluster"),
+    ],
+)
+def test_a_bad_plan_names_its_fault(choices, cause):
+    with pytest.raises(XbenchError, match=cause):
+        plan(scenarios="db", **choices)
+
+
+def test_generated_datas_settings_do_not_go_with_a_users():
+    with pytest.raises(XbenchError, match="--max-records"):
+        drafts(own=[cases.Own("csv", "a.csv")], set=["records=5"])

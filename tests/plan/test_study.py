@@ -1,0 +1,51 @@
+import pytest
+
+from xbench import XbenchError
+from xbench.plan.study import assemble
+
+
+def test_paths_are_relative_to_the_file_and_flags_override_it(tmp_path):
+    (tmp_path / "study.toml").write_text(
+        'backends = ["mine.py", "torch"]\nrounds = 7\nseed = 3\ndelimiter = ";"\n'
+        "[set]\ncsv.batch_size = [1, 2]\nepochs = 2\n"
+        '[[data]]\npath = "a.csv"\nskip-rows = 2\n[[data]]\npath = "/b.csv"\ndelimiter = "|"\nheader = true\n'
+    )
+    study = assemble({"study": tmp_path / "study.toml", "rounds": 9, "set": ["batch_size=8"], "header": False})
+    assert (study.backends, study.rounds, study.seed) == ([str(tmp_path / "mine.py"), "torch"], 9, 3)
+    assert study.set == {"epochs": [2], "batch_size": ["8"]}
+    assert [(each.path, each.delimiter, each.skip_rows, each.header) for each in study.data] == [
+        (str(tmp_path / "a.csv"), ";", 2, False),
+        ("/b.csv", "|", None, False),
+    ]
+
+
+def test_a_saved_study_repeats_itself(tmp_path):
+    choices = {"data": "x.csv", "na": ["?", ""], "set": {"csv.shuffle": [0, 9]}, "python": ["torch=/a", "torch=/b"]}
+    study = assemble(choices | {"preset": "publish", "pipelines": "torch/*"})
+    (tmp_path / "study.toml").write_text(study.toml())
+    assert assemble({"study": tmp_path / "study.toml"}) == study
+    assert (study.rounds, study.python) == (20, {"torch": ["/a", "/b"]})
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("round = 5", "Unknown key 'round'. Did you mean 'rounds'"),
+        ('[[data]]\npath = "a"\ndelimeter = ";"', "Did you mean 'delimiter'"),
+        ('[[data]]\nformat = "csv"', "needs a path"),
+        ("rounds = ", "not valid TOML"),
+        ("rounds = 0", "rounds, 0"),
+        ('seconds = "long"', "seconds, 'long'"),
+        ("seconds = nan", "seconds"),
+        ('scenarios = "cvs"', "Did you mean 'csv'"),
+        ('preset = "quik"', "Did you mean 'quick'"),
+        ('set = ["batch_size"]', "KEY=V1,V2"),
+        ("[set]\nbatch_size = []", "at least one value"),
+        ('format = "lmdb"', "needs --data"),
+        ('tpu = "my-tpu"', "grpc://HOST:PORT or local"),
+    ],
+)
+def test_a_bad_study_names_its_fault(tmp_path, text, cause):
+    (tmp_path / "study.toml").write_text(text)
+    with pytest.raises(XbenchError, match=cause):
+        assemble({"study": tmp_path / "study.toml"})

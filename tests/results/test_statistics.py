@@ -1,0 +1,85 @@
+"""By seeded simulation."""
+
+import numpy as np
+import pytest
+from scipy import stats
+
+from xbench.results import statistics
+from xbench.results.model import BackendInfo, Case, Entry, Manifest, Trial
+from xbench.results.statistics import Estimate
+from xbench.results.summary import summarise
+
+
+def rates(chance, truths, rounds, scatter):
+    """A round's noise is partly common to its entries, as in turns."""
+    return np.array(truths)[:, None] * np.exp(
+        chance.normal(0, 0.3, rounds) + chance.normal(0, scatter, (len(truths), rounds))
+    )
+
+
+def summary_of(table, baseline=None):
+    entries = [Entry(f"b/p{n}", "b", f"p{n}", "stock", None) for n in range(len(table))]
+    plan = [Case("c", "db", {}, entries)]
+    manifest = Manifest(1, "", "", 0, len(table[0]), 1, "standard", baseline, {}, plan, [BackendInfo("b")], [], {}, {})
+    trials = [
+        Trial("c", entry.name, "timed", records=1000, round=number, passes=1, seconds=1000 / rate, method="turns")
+        for entry, row in zip(entries, table, strict=True)
+        for number, rate in enumerate(row, 1)
+    ]
+    return summarise(manifest, trials).set_index("pipeline")
+
+
+@pytest.mark.parametrize("rounds", [5, 20])
+def test_paired_intervals_cover_95_percent(rounds):
+    chance = np.random.default_rng(0)
+    found = [statistics.paired_ratio(*rates(chance, [1.1, 1], rounds, 0.1)) for _ in range(4000)]
+    assert np.mean([each.low < 1.1 < each.high for each in found]) == pytest.approx(0.95, abs=0.012)
+
+
+def test_the_unpaired_interval_is_welchs():
+    one, other = [3.0, 4.0, 3.5, 5.0], [1.0, 1.1, 1.05, 0.9, 1.2]
+    expected = stats.ttest_ind(np.log(one), np.log(other), equal_var=False).confidence_interval()
+    found = statistics.unpaired_ratio(one, other)
+    assert np.log([found.low, found.high]) == pytest.approx(expected)
+
+
+def test_picking_the_fastest_as_baseline_makes_no_more_than_5_percent_false_verdicts():
+    chance, false, uncorrected = np.random.default_rng(1), 0, 0
+    for _ in range(300):
+        table = rates(chance, [1] * 8, 5, 0.2)
+        false += summary_of(table)["verdict"].isin(["faster", "slower"]).any()
+        best = table[np.log(table).mean(axis=1).argmax()]
+        uncorrected += any(statistics.verdict(statistics.paired_ratio(row, best)) == "slower" for row in table)
+    assert false <= 0.05 * 300 < uncorrected / 3
+
+
+def test_a_chosen_baseline_has_narrower_intervals_and_may_be_beaten():
+    table = rates(np.random.default_rng(2), [2, 1, 1.001, 0.5], 10, 0.01)
+    picked, chosen = summary_of(table), summary_of(table, "b/p1")
+    assert picked["verdict"].to_dict() == {"p0": "baseline", "p1": "slower", "p2": "slower", "p3": "slower"}
+    assert chosen["verdict"].to_dict() == {"p0": "faster", "p1": "baseline", "p2": "equivalent", "p3": "slower"}
+    assert chosen.ratio_high["p0"] / chosen.ratio["p0"] < picked.ratio_high["p1"] / picked.ratio["p1"]
+    assert chosen.ratio["p0"] == pytest.approx(chosen.records_per_s["p0"] / chosen.records_per_s["p1"])
+
+
+@pytest.mark.parametrize(
+    ("estimate", "verdict"),
+    [
+        (Estimate(1.03, 1.02, 1.04, 5), "equivalent"),
+        (Estimate(1.04, 1.01, 1.07, 5), "inconclusive"),
+        (Estimate(1.06, 1.01, 1.11, 5), "faster"),
+        (Estimate(1.2, 0.99, 1.45, 5), "inconclusive"),
+        (Estimate(0.5, 0.4, 0.6, 5), "slower"),
+        (Estimate(0.5, 0.4, 0.6, 4), "inconclusive"),
+    ],
+)
+def test_verdicts(estimate, verdict):
+    assert statistics.verdict(estimate) == verdict
+
+
+def test_the_rounds_needed_would_do():
+    sample = [1.3, 0.9, 1.25, 0.95, 1.2]
+    needed = statistics.rounds_needed(statistics.mean(sample))
+    assert 5 < needed <= 15
+    assert statistics.verdict(statistics.mean(sample)) == "inconclusive"
+    assert statistics.verdict(statistics.mean(sample * 3)) == "faster"

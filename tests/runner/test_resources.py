@@ -1,0 +1,76 @@
+import tempfile
+
+import pytest
+from support import TINY_DB, measure, rows
+
+from xbench.runner import cold, memory
+
+
+def test_a_workers_memory_counts_and_the_import_does_not(tmp_path):
+    found = rows(measure(tmp_path, "known.py", pipelines="light,heavy_worker"))
+    assert found["heavy_worker"].peak_memory_mb - found["light"].peak_memory_mb == pytest.approx(300, abs=30)
+    assert 0 < found["light"].peak_memory_mb < 30
+
+
+def test_a_mapped_file_is_kept_apart(tmp_path):
+    row = rows(measure(tmp_path, "caffe2", pipelines="cursor", set={"records": 40_000, "record_bytes": 1500}))["cursor"]
+    assert row.mapped_memory_mb > 50 and row.peak_memory_mb < 30
+
+
+def test_living_workers_cpu_counts_and_cpus_holds_them(tmp_path):
+    row = rows(measure(tmp_path, "known.py", pipelines="busy_workers", cpus=1))["busy_workers"]
+    assert row.cpu_s_per_million * row.records / 1e6 == pytest.approx(0.4, abs=0.05)
+    assert row.cores <= 1.05
+
+
+@pytest.mark.parametrize(
+    ("choices", "reason"),
+    [
+        ({"pipelines": "loads_slowly,light"}, "waits"),
+        ({"pipelines": "unfreezable,light"}, "known/unfreezable asks never to be frozen"),
+        ({"pipelines": "loads_slowly,light", "set": TINY_DB | {"step_ms": 1}}, "simulated step"),
+    ],
+)
+def test_a_case_falls_back_to_solo_and_says_why(tmp_path, choices, reason):
+    summary = measure(tmp_path, "known.py", method="auto", **choices).summary
+    assert list(summary["method"]) == ["solo", "solo"] and reason in summary["method_reason"][0]
+
+
+def test_entries_that_do_not_fit_together_run_solo(tmp_path, monkeypatch):
+    monkeypatch.setattr(memory, "available_mb", lambda: 1)
+    assert "fit in memory" in measure(tmp_path, "steady.py", method="auto").summary["method_reason"][0]
+
+
+def test_turns_leave_the_frozen_time_out(tmp_path, monkeypatch):
+    monkeypatch.setattr("xbench.runner.together.waits", lambda *_: False)
+    run = measure(tmp_path, "steady.py", method="auto", seconds=0.2, rounds=2)
+    trials = run.trials.query("kind == 'timed'")
+    assert list(trials["method"]) == ["turns"] * 4 and trials["seconds"].min() >= 0.2
+    # Each would be on the clock for its rival's turns too.
+    assert run.summary["cores"].max() <= 1.05
+
+
+def test_a_step_gives_utilisation(tmp_path):
+    found = rows(measure(tmp_path, "known.py", pipelines="loads_slowly,prefetches", set=TINY_DB | {"step_ms": 10}))
+    # A sleep only ever overruns, so these bounds hold on any machine. The last batch is a quarter of a full one.
+    assert 0 < found["loads_slowly"].utilisation <= 52.5 / (52.5 + 60)
+    assert 0 < found["prefetches"].utilisation <= 1
+
+
+def test_a_cold_pass_follows_a_confirmed_eviction(tmp_path):
+    with open(tmp_path / "probe", "wb") as file:
+        file.write(bytes(2**20))
+    if cold.obstacle([file.name]):
+        pytest.skip("the temporary folder is in memory")
+    settings = {"records": 2000, "cache": "cold", "workers": 2}
+    summary = measure(tmp_path / "run", "caffe2", "torch", pipelines="cursor,iterable_workers", set=settings).summary
+    assert list(summary[["status", "cache", "method"]].itertuples(index=False)) == [("ok", "cold", "solo")] * 2
+
+
+def test_what_cannot_be_evicted_is_never_called_cold(tmp_path, monkeypatch):
+    with tempfile.TemporaryDirectory(dir="/dev/shm") as in_memory:
+        monkeypatch.setenv("XBENCH_CACHE", in_memory)
+        settings = {"records": 100, "glob.files": 2, "cache": "cold"}
+        run = measure(tmp_path, "caffe2", scenarios="glob,db", pipelines="cursor,scandir_cursor", set=settings)
+    assert list(run.summary["cache"]) == ["warm", "warm"] and not run.summary["case"].str.contains("cold").any()
+    assert "directory entries" in run.manifest.plan[0].notes[0] and "tmpfs" in run.manifest.plan[1].notes[0]
