@@ -1,10 +1,20 @@
 """The backend itself."""
 
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
 import tensorflow as tf
 
 import xbench
 
 RECORD_SETTINGS = ["epochs", "shuffle", "deterministic", "ranks"]
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def plain(function: Function) -> Function:
+    """For a helper with no control flow on tensors. AutoGraph's rewriting would add 0.3 s to the first batch."""
+    return cast(Function, tf.autograph.experimental.do_not_convert(function))
 
 
 def start() -> None:

@@ -9,7 +9,7 @@ import tensorflow as tf
 
 import xbench
 from xbench import CsvWorkload
-from xbench_tensorflow.base import RECORD_SETTINGS, backend
+from xbench_tensorflow.base import RECORD_SETTINGS, backend, plain
 from xbench_tensorflow.files import compression, in_parallel, in_sequence, own_files
 from xbench_tensorflow.glob import escape
 
@@ -19,17 +19,20 @@ def defaults(work: CsvWorkload) -> list[tf.Tensor]:
     return [number if column.type == "number" else text for column in work.columns]
 
 
+@plain
 def open_lines(file: tf.Tensor, work: CsvWorkload) -> tf.data.Dataset:
     lines = tf.data.TextLineDataset(file, compression(work))
     return lines.skip(1) if work.header else lines
 
 
+@plain
 def open_fused(file: tf.Tensor, work: CsvWorkload) -> tf.data.Dataset:
     return tf.data.experimental.CsvDataset(
         file, defaults(work), compression(work), header=work.header, field_delim=work.delimiter, na_value=work.na
     )
 
 
+@plain
 def arrange(fields: Sequence[tf.Tensor], work: CsvWorkload) -> Any:
     """A tensor for each column, as (numbers, texts)."""
     numbers = [field for field, column in zip(fields, work.columns, strict=True) if column.type == "number"]
@@ -37,6 +40,7 @@ def arrange(fields: Sequence[tf.Tensor], work: CsvWorkload) -> Any:
     return tf.stack(numbers, axis=-1) if numbers else tf.zeros(tf.concat([tf.shape(texts[0]), [0]], 0)), texts
 
 
+@plain
 def decode(lines: tf.Tensor, work: CsvWorkload) -> Any:
     return arrange(tf.io.decode_csv(lines, defaults(work), field_delim=work.delimiter, na_value=work.na), work)
 
@@ -46,11 +50,12 @@ def require_lines(work: CsvWorkload) -> None:
         raise xbench.Unsupported("reads line by line, and this table has line breaks inside quoted cells")
 
 
-@backend.pipeline("csv", supports=RECORD_SETTINGS)
+@backend.pipeline("csv", supports=["parser_calls", *RECORD_SETTINGS])
 def per_line(work: CsvWorkload) -> tf.data.Dataset:
     """`TextLineDataset`, with `decode_csv` on each line."""
     require_lines(work)
-    rows = in_sequence(work, open_lines).map(lambda line: decode(line, work))
+    calls = work.parser_calls if work.parser_calls > 1 else None  # None leaves it to tf.data's optimiser.
+    rows = in_sequence(work, open_lines).map(lambda line: decode(line, work), num_parallel_calls=calls)
     return rows.batch(work.batch_size).prefetch(tf.data.AUTOTUNE)
 
 

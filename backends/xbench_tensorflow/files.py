@@ -7,6 +7,7 @@ import tensorflow as tf
 
 from xbench import CsvWorkload, StreamWorkload
 from xbench.formats.shards import Part, divide
+from xbench_tensorflow.base import plain
 
 Work = TypeVar("Work", CsvWorkload, StreamWorkload)
 Opener = Callable[[tf.Tensor, Work], tf.data.Dataset]
@@ -25,6 +26,7 @@ def own_files(work: Work, open_file: Opener[Work]) -> tuple[tf.data.Dataset, Cal
     return names, lambda name: open_file(name, work).shard(parts[0].step, parts[0].first)
 
 
+@plain
 def shuffled(records: tf.data.Dataset, work: CsvWorkload | StreamWorkload) -> tf.data.Dataset:
     return records.shuffle(work.shuffle, seed=work.seed) if work.shuffle else records
 

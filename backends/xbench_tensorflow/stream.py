@@ -7,11 +7,12 @@ import tensorflow as tf
 
 import xbench
 from xbench import StreamWorkload
-from xbench_tensorflow.base import RECORD_SETTINGS, backend
+from xbench_tensorflow.base import RECORD_SETTINGS, backend, plain
 from xbench_tensorflow.files import compression, in_parallel, in_sequence
 from xbench_tensorflow.glob import escape
 
 
+@plain
 def open_shard(file: tf.Tensor | str, work: StreamWorkload) -> tf.data.Dataset:
     if work.format == "text":
         return tf.data.TextLineDataset(file, compression(work))
@@ -31,6 +32,7 @@ def feature_spec(work: StreamWorkload) -> dict[str, tf.io.FixedLenFeature]:
     return {feature.name: one(feature) for feature in work.features}
 
 
+@plain
 def arrange(parsed: dict[str, tf.Tensor], work: StreamWorkload) -> Any:
     """Parsed features as (numbers, texts)."""
     numbers = [tf.cast(parsed[feature.name], tf.float32) for feature in work.features if feature.type != "bytes"]
@@ -38,6 +40,7 @@ def arrange(parsed: dict[str, tf.Tensor], work: StreamWorkload) -> Any:
     return tf.concat(numbers, axis=1) if numbers else tf.zeros([tf.size(texts[0]), 0]), texts
 
 
+@plain
 def parse(records: tf.Tensor, work: StreamWorkload) -> Any:
     return arrange(tf.io.parse_example(records, feature_spec(work)), work)
 

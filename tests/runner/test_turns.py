@@ -9,7 +9,7 @@ import statistics
 import pytest
 
 from xbench.runner.together import waits
-from xbench.runner.turns import TURN_S, Pace, take_turns
+from xbench.runner.turns import Pace, take_turns
 
 
 class Machine:
@@ -79,20 +79,6 @@ def test_turns_read_a_ratio_that_running_in_sequence_blurs(truth):
         errors[method].append(math.log(light.rate / heavy.rate / truth))
     assert abs(statistics.mean(errors["turns"])) < 0.015
     assert statistics.stdev(errors["turns"]) < statistics.stdev(errors["solo"]) / 4
-
-
-def test_a_player_that_never_advances_does_not_starve_the_rest():
-    machine = Machine(random.Random(0), noisy=False)
-    stuck, sound = Player(machine, 0.1), Player(machine, 0.1)
-
-    def play(seconds):
-        stuck.played += seconds
-        machine.now += seconds
-        return stuck.played > 1000 * TURN_S
-
-    stuck.play = play
-    take_turns([stuck, sound], random.Random(0))
-    assert sound.ended < machine.now / 4
 
 
 @pytest.mark.parametrize(

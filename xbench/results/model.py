@@ -184,7 +184,7 @@ class Trial:
     first_batch_s: float | None = None
     second_batch_s: float | None = None
     further_batch_s: float | None = None
-    # Means over the timed passes: from iter() to the first batch, and from the last record to the iterator's end.
+    # Means: from iter() to the first batch of a timed pass, and from a warm-up's last record to its iterator's end.
     pass_start_s: float | None = None
     end_of_pass_s: float | None = None
     utilisation: float | None = None

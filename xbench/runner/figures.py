@@ -12,7 +12,7 @@ def warm_up(records: int | None, seconds: float) -> Goal:
 
 
 def timed(blank: Trial, built: Built, warm: Timing, timing: Timing, other_load: float | None) -> Trial:
-    """Latencies come from the warm-up, which is never interrupted."""
+    """Latencies and the end of a pass come from the warm-up, which is never interrupted."""
     first, second = [*warm.latencies, None, None][:2]
     return replace(
         blank,
@@ -26,7 +26,7 @@ def timed(blank: Trial, built: Built, warm: Timing, timing: Timing, other_load: 
         second_batch_s=second,
         further_batch_s=timing.further_s / timing.further_batches if timing.further_batches else None,
         pass_start_s=timing.pass_start_s / timing.passes,
-        end_of_pass_s=timing.end_of_pass_s / timing.passes,
+        end_of_pass_s=warm.end_of_pass_s / warm.passes,
         utilisation=min(1, timing.steps_s / timing.stepped_s) if timing.steps_s else None,
         other_load=other_load,
     )

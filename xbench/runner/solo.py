@@ -37,7 +37,8 @@ def measure(
         built: Built = max((rank.site.call(rank.handle, "build") for rank in ranks), key=lambda each: each.build_s)
         if len(ranks) == 1 and not is_cold:
             warm, _ = sites[0].time(ranks[0].handle, figures.warm_up(records, seconds))
-            line = figures.timed(blank, built, warm, *sites[0].time(ranks[0].handle, Goal(records, seconds=seconds)))
+            timing, load = sites[0].time(ranks[0].handle, Goal(records, seconds=seconds, final=True))
+            line = figures.timed(blank, built, warm, timing, load)
         else:
             line = _pass_by_pass(_Starter(ranks, case, records), blank, built, seconds)
         return replace(line, drain_s=sites[0].call(ranks[0].handle, "drain", drain) if drain else None)

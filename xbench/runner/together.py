@@ -64,7 +64,7 @@ class Contestant:
 
     def enter(self, seconds: float) -> None:
         self.pace, self._standing = Pace(self.warm.shortest_pass_s, seconds), (0.0, 0.0)
-        self._goal: Goal | None = Goal(self.records, self.pace.passes, seconds)
+        self._goal: Goal | None = Goal(self.records, self.pace.passes, seconds, final=True)
 
     def standing(self) -> tuple[float, float]:
         return self._standing[0], self.pace.total_s(*self._standing)

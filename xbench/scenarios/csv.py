@@ -109,7 +109,7 @@ class Csv(Scenario[CsvWorkload]):
         if empty.row_bytes > limits.RECORD_BYTES:
             raise XbenchError(f"A row of {empty.row_bytes:,} bytes is past the limit of {limits.RECORD_BYTES:,}.")
         records = records_in(
-            settings, scale, suited=min(2**20 / count, 2**25 / empty.row_bytes), least=1024, most=2**15
+            settings, scale, suited=min(2**19 / count, 2**24 / empty.row_bytes), least=1024, most=2**15
         )
         return replace(empty, records=records, files=int(settings["files"]))
 

@@ -83,7 +83,7 @@ class _Sources:
                 module = scope.get(node.value.id)
                 thing = vars(module).get(node.attr) if isinstance(module, ModuleType) else None
             if (inspect.isfunction(thing) or inspect.isclass(thing)) and _is_ours(_home(thing), self.homes):
-                yield thing
+                yield inspect.unwrap(thing)
 
 
 def _versions(homes: set[str]) -> Iterator[tuple[str, str]]:

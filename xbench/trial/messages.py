@@ -85,6 +85,8 @@ class Goal:
     seconds: float = 0
     # A common start, on the monotonic clock.
     start_at: float | None = None
+    # The trial ends after these, so the last iterator's teardown, seconds long in TensorFlow, need not be waited for.
+    final: bool = False
 
 
 @dataclass

@@ -1,0 +1,27 @@
+import sys
+
+from benchmarks import calibration, harness, pipelines
+
+GROUPS = {
+    "overhead": harness.overhead,
+    "costs": harness.costs,
+    "scaling": harness.scaling,
+    "resources": harness.resources,
+    "intake": harness.intake,
+    "csv": pipelines.csv,
+    "db": pipelines.db,
+    "stream": pipelines.stream,
+    "pairs": calibration.pairs,
+    "waiters": calibration.waiters,
+    "standard": calibration.standard,
+}
+
+if unknown := set(sys.argv[1:]) - set(GROUPS):
+    sys.exit(f"Unknown group {unknown.pop()}. Choose from: {' '.join(GROUPS)}")
+print("| what | goal | measured | met |\n|---|---|---|---|")
+missed = 0
+for group in sys.argv[1:] or GROUPS:
+    for what, goal, measured, met in GROUPS[group]():
+        print(f"| {what} | {goal} | {measured} | {'' if met is None else 'yes' if met else '**no**'} |", flush=True)
+        missed += met is not None and not met
+sys.exit(1 if missed else 0)

@@ -1,0 +1,80 @@
+"""Pipelines in a bare loop, each in an interpreter of its own, timed in short alternating slices."""
+
+import inspect
+import multiprocessing
+import os
+import pkgutil
+import random
+import time
+from dataclasses import replace
+
+from xbench.datasets import generate
+from xbench.plan import cases
+from xbench.plan.study import assemble
+from xbench.results import statistics
+
+SLICE_S = 0.15
+
+
+def dataset(scenario, **settings):
+    recipe = cases.draft(assemble({"scenarios": scenario, "set": settings}), [], 1)[0].recipe
+    return generate.fetch(scenario, recipe, 0)
+
+
+def _serve(name, work, line):
+    os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
+    function = pkgutil.resolve_name(name)
+    built = None if inspect.isgeneratorfunction(function) else function(work)
+    paired = hasattr(work, "columns") or hasattr(work, "sub_db")
+    while line.recv():
+        records = seconds = 0
+        while seconds < SLICE_S:
+            began = time.perf_counter()
+            for batch in function(work) if built is None else built:
+                records += len(batch[0] if paired else batch)
+                last = time.perf_counter()
+            seconds += last - began
+        line.send(records / seconds)
+
+
+class Bare:
+    """Calling it gives a rate."""
+
+    def __init__(self, name, data, workers=2):
+        self.name = name.rpartition(":")[2]
+        spawn = multiprocessing.get_context("spawn")
+        self.line, theirs = spawn.Pipe()
+        self.process = spawn.Process(target=_serve, args=[name, replace(data.workload, workers=workers), theirs])
+        self.process.start()
+        theirs.close()
+        self()
+
+    def __call__(self):
+        self.line.send(True)
+        return self.line.recv()
+
+    def close(self):
+        self.line.send(False)
+        self.process.join()
+
+
+def alternate(contenders, rounds=12):
+    """Each contender's rates, taken in shuffled order round by round."""
+    rates, chance = {each: [] for each in contenders}, random.Random(0)
+    for _ in range(rounds):
+        for each in chance.sample(contenders, len(contenders)):
+            rates[each].append(each())
+    for each in contenders:
+        if isinstance(each, Bare):
+            each.close()
+    return rates
+
+
+def best(rates, among):
+    return max(among, key=lambda each: statistics.mean(rates[each]).value)
+
+
+def ratio(what, rates, one, other, least, most=None):
+    found = statistics.paired_ratio(rates[one], rates[other])
+    goal = f"{least:.2f} to {most}" if most else f"{least} or more"
+    return what, goal, f"{found.value:.2f} ({found.low:.2f} to {found.high:.2f})", least <= found.value <= (most or 1e9)

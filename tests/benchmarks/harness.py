@@ -1,0 +1,154 @@
+"""What the harness itself costs, and whether it reads known uses of resources rightly."""
+
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import closing, contextmanager, suppress
+from dataclasses import replace
+from pathlib import Path
+from statistics import median
+
+import psutil
+from support import BIN, TINY_DB, measure, rows
+
+from benchmarks import yardsticks
+from benchmarks.bare import Bare, alternate, dataset, ratio
+from xbench import linux
+from xbench.datasets.intake import take_in
+from xbench.datasets.model import DataSpec
+from xbench.plan import cases, entries
+from xbench.plan.study import assemble
+from xbench.results.model import Trial
+from xbench.results.summary import rate
+from xbench.runner import hosts, solo
+from xbench.runner.site import Site
+from xbench.trial.board import Board
+from xbench.trial.messages import Goal
+from xbench.trial.timing import Consumer
+
+
+@contextmanager
+def standard_case(backend, scenario, pipeline):
+    study = assemble({"backends": backend, "scenarios": scenario, "pipelines": pipeline, "set": {"workers": 2}, "seconds": 0.15})
+    with closing(Site(study, hosts.sources(study))) as site:
+        draft = cases.draft(study, [], 2)[0]
+        (case,) = entries.enter([draft], site.backends(), study)
+        yield site, case, case.entries[0], site.prepare(case, draft.recipe).records
+
+
+def overhead():
+    for each in (("tensorflow", "stream", "interleave"), ("torch", "db", "iterable"), ("caffe2", "db", "cursor")):
+        yield from _overhead(*each)
+
+
+def _overhead(backend, scenario, pipeline):
+    with standard_case(backend, scenario, pipeline) as (site, case, entry, records):
+        blank = Trial(case.name, entry.name, "timed")
+
+        def alone():
+            return rate(solo.measure([site], case, entry, blank, records, 0.15, None))
+
+        def in_turns():
+            return rate(site.in_turns(case, [entry, entry], blank, {})[0])
+
+        bare = Bare(f"xbench_{backend}.{scenario}:{pipeline}", dataset(scenario))
+        rates = alternate([alone, in_turns, bare], 30)
+    yield ratio(f"{scenario} `{backend}/{pipeline}` through xbench, solo / in a bare loop", rates, alone, bare, 0.95, 1.05)
+    yield ratio("the same, in turns", rates, in_turns, bare, 0.90, 1.05)
+
+
+def seconds_of(function):
+    began = time.perf_counter()
+    function()
+    return time.perf_counter() - began
+
+
+def costs():
+    batches = [([b""] * 256, [b""] * 256)] * 10**6
+    consumer = Consumer(lambda: batches, True, Board(linux.shared_page()))
+    each = median(consumer.run(Goal(256 * 10**6)).seconds for _ in range(5))
+    yield "harness time per batch", "1 µs or less", f"{each:.2f} µs", each <= 1
+
+    with standard_case("tensorflow", "db", "generator") as (site, case, entry, _):
+
+        def trial():
+            """From the request for a process to its end, with the runtime's own start."""
+            began = time.perf_counter()
+            handle = site.start(case, entry, 0)
+            build_s = site.call(handle, "build").build_s
+            site.stop(handle)
+            return time.perf_counter() - began - build_s
+
+        def interpreter():
+            return seconds_of(lambda: subprocess.run([sys.executable, "-c", "import tensorflow"], capture_output=True))
+
+        share = median(trial() / interpreter() for _ in range(5))
+    yield "starting and ending a TensorFlow trial / a new interpreter importing it", "0.1 or less", f"{share:.3f}", share <= 0.1
+
+    took = median(seconds_of(lambda: subprocess.run([BIN / "xbench", "--help"], capture_output=True)) for _ in range(5))
+    yield "`xbench --help`", "under 0.5 s", f"{took:.2f} s", took < 0.5
+
+
+def _whole_run(records):
+    """Seconds, and the most that any one process held, with the data generated afresh."""
+    with tempfile.TemporaryDirectory() as folder:
+        flags = ["--scenarios=db", "--backends=caffe2", "--pipelines=cursor", "--rounds=2", "--seconds=0"]
+        command = [BIN / "xbench", "matrix", *flags, "--set=record_bytes=100", f"--set=records={records}"]
+        began, most = time.perf_counter(), 0
+        process = psutil.Popen(
+            command, cwd=folder, env=os.environ | {"XBENCH_CACHE": folder}, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+        )
+        while process.poll() is None:
+            with suppress(psutil.Error):
+                most = max(most, sum((info := each.memory_info()).rss - info.shared for each in [process, *process.children(True)]))
+            time.sleep(0.02)
+        assert process.returncode == 0
+        return time.perf_counter() - began, most
+
+
+def scaling():
+    took, held = (large / small for small, large in zip(_whole_run(400_000), _whole_run(4_000_000), strict=True))
+    yield "a whole run's time at 4,000,000 records / at 400,000", "11 or less", f"{took:.1f}", took <= 11
+    yield "its peak memory, likewise", "1.2 or less", f"{held:.2f}", held <= 1.2
+
+
+def _known(pipelines, **choices):
+    with tempfile.TemporaryDirectory() as out:
+        return rows(measure(out, "known.py", pipelines=pipelines, rounds=3, **choices))
+
+
+def resources():
+    found = _known("light,heavy_worker,busy_workers")
+    more, cores = found["heavy_worker"].peak_memory_mb - found["light"].peak_memory_mb, found["busy_workers"].cores
+    yield "a worker that holds 300 MB", "300 ± 30 more", f"{more:.0f} more", abs(more - 300) <= 30
+    yield "two busy workers", "about 2 cores", f"{cores:.2f}", 1.8 <= cores <= 2.05
+    cores = max(row.cores for row in _known("light,busy_workers", cpus=1).values())
+    yield "the same with `--cpus 1`", "1.05 or less", f"{cores:.2f}", cores <= 1.05
+    found = _known("loads_slowly,prefetches", set=TINY_DB | {"records": 480, "step_ms": 10})
+    serial, ahead = found["loads_slowly"].utilisation, found["prefetches"].utilisation
+    yield "utilisation with 10 ms of loading and a 10 ms step", "50%", f"{serial:.1%}", abs(serial - 0.5) < 0.03
+    yield "the same with prefetch", "over 90%", f"{ahead:.1%}", ahead > 0.9
+
+
+def intake():
+    for kind, columns in (("float", 64), ("string", 4)):
+        yield _intake(kind, dataset("csv", dtype=kind, columns=columns, records=2**16))
+
+
+def _intake(kind, data):
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(shutil.copy(data.files[0], folder))
+
+        def taken():
+            path.touch()
+            return 1 / seconds_of(lambda: take_in(DataSpec(str(path), header=False)))
+
+        def alone():
+            work = replace(data.workload, files=[str(path)])
+            return 1 / seconds_of(lambda: sum(1 for _ in yardsticks.arrow_stream(work)))
+
+        rates = alternate([taken, alone], 6)
+    return ratio(f"intake of a plain CSV of {kind}s / pyarrow's streaming reader", rates, taken, alone, 0.2)
