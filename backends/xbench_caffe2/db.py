@@ -59,7 +59,7 @@ def shared_batches(work: DbWorkload) -> Passes:
     """Threads share one reader and lock it for each batch."""
 
     def drain(reader: Reader, sizes: Iterator[int], thread: int) -> Batches:
-        batches = ((flat[::2], flat[1::2]) for flat in map(reader.read_many, sizes))
+        batches = map(reader.read_many, sizes)
         if not work.shuffle:
             return batches
         records = chain.from_iterable(zip(keys, values, strict=True) for keys, values in batches)

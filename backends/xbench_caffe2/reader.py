@@ -1,10 +1,10 @@
 """Caffe2's DBReader."""
 
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import chain, islice
 
-from xbench.formats.stores import Pair, Store
+from xbench.formats.stores import Pair, Store, columns
 
 
 class Reader:
@@ -29,7 +29,7 @@ class Reader:
         with self.lock:
             return next(self.cursor)
 
-    def read_many(self, count: int) -> list[bytes]:
-        """Keys and values, alternating, for one turn at the lock. Caffe2 itself has no such call."""
+    def read_many(self, count: int) -> tuple[Sequence[bytes], Sequence[bytes]]:
+        """Keys and values, for one turn at the lock. Caffe2 itself has no such call."""
         with self.lock:
-            return list(chain.from_iterable(islice(self.cursor, count)))
+            return next(columns(self.cursor, count))

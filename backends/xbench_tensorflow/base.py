@@ -17,6 +17,14 @@ def plain(function: Function) -> Function:
     return cast(Function, tf.autograph.experimental.do_not_convert(function))
 
 
+def as_written(dataset: tf.data.Dataset) -> tf.data.Dataset:
+    """For a pipeline that is tuned by hand, the autotuner and the graph rewrites only add to each pass."""
+    options = tf.data.Options()
+    options.autotune.enabled = False
+    options.experimental_optimization.apply_default_optimizations = False
+    return dataset.with_options(options)
+
+
 def start() -> None:
     """Bring up the runtime, the tracer and the graph optimiser."""
     for _ in tf.data.Dataset.range(2).map(lambda number: number + 1).batch(2):

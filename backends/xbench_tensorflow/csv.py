@@ -9,7 +9,7 @@ import tensorflow as tf
 
 import xbench
 from xbench import CsvWorkload
-from xbench_tensorflow.base import RECORD_SETTINGS, backend, plain
+from xbench_tensorflow.base import RECORD_SETTINGS, backend, plain, as_written
 from xbench_tensorflow.files import compression, in_parallel, in_sequence, own_files
 from xbench_tensorflow.glob import escape
 
@@ -70,10 +70,10 @@ def fused(work: CsvWorkload) -> tf.data.Dataset:
 def batch_decode(work: CsvWorkload) -> tf.data.Dataset:
     """Batch the lines, then decode several batches at once."""
     require_lines(work)
-    return (
+    return as_written(
         in_parallel(work, open_lines)
         .map(lambda lines: decode(lines, work), num_parallel_calls=work.workers, deterministic=work.deterministic)
-        .prefetch(tf.data.AUTOTUNE)
+        .prefetch(2)
     )
 
 

@@ -1,5 +1,6 @@
 """Key-value stores, which TensorFlow reaches through Python."""
 
+import threading
 from collections.abc import Iterator
 
 import numpy as np
@@ -8,14 +9,14 @@ from numpy.typing import NDArray
 
 from xbench import DbWorkload
 from xbench.formats.batching import shuffled
-from xbench.formats.stores import Span, Store, columns, open_store, spans
-from xbench_tensorflow.base import RECORD_SETTINGS, backend
+from xbench.formats.stores import Pair, batch_spans, columns, open_store, spans
+from xbench_tensorflow.base import RECORD_SETTINGS, backend, plain, as_written
 
 SIGNATURE = (tf.TensorSpec([None], tf.string), tf.TensorSpec([None], tf.string))
 
 
-def arrays(store: Store, span: Span, work: DbWorkload, worker: int = 0) -> Iterator[tuple[NDArray[np.object_], ...]]:
-    for keys, values in columns(shuffled(span.read(store, work.epochs), work, worker), work.batch_size):
+def arrays(records: Iterator[Pair], work: DbWorkload) -> Iterator[tuple[NDArray[np.object_], ...]]:
+    for keys, values in columns(records, work.batch_size):
         # NumPy's own string type would strip trailing NULs.
         yield np.array(keys, dtype=object), np.array(values, dtype=object)
 
@@ -25,21 +26,27 @@ def generator(work: DbWorkload) -> tf.data.Dataset:
     """`from_generator` over a cursor, a batch at a time."""
     (span,) = spans(work)
     store = open_store(work)
-    batches = tf.data.Dataset.from_generator(lambda: arrays(store, span, work), output_signature=SIGNATURE)
-    return batches.prefetch(tf.data.AUTOTUNE)
+    return tf.data.Dataset.from_generator(
+        lambda: arrays(shuffled(span.read(store, work.epochs), work), work), output_signature=SIGNATURE
+    ).prefetch(tf.data.AUTOTUNE)
 
 
 @backend.pipeline("db", supports=["workers", *RECORD_SETTINGS], label="tuned")
 def key_ranges(work: DbWorkload) -> tf.data.Dataset:
-    """Interleave a generator for each range of keys."""
-    ranges = spans(work, work.workers)
-    store = open_store(work)
+    """A parallel `map` over ranges of keys, each one batch long."""
+    ranges = batch_spans(work)
+    store, one_at_a_time = open_store(work), threading.Lock()
 
-    def read(worker: tf.Tensor) -> tf.data.Dataset:
-        return tf.data.Dataset.from_generator(
-            lambda index: arrays(store, ranges[index], work, int(index)), args=[worker], output_signature=SIGNATURE
-        )
+    def read(index: int) -> tuple[NDArray[np.object_], ...]:
+        # Cursors that move at once pass the GIL back and forth at every record.
+        with one_at_a_time:
+            return next(arrays(ranges[index].read(store), work))
 
-    return tf.data.Dataset.range(work.workers).interleave(
-        read, cycle_length=work.workers, num_parallel_calls=work.workers, deterministic=work.deterministic
-    )
+    def fetch(index: tf.Tensor) -> tuple[tf.Tensor, ...]:
+        return tuple(tf.ensure_shape(column, [None]) for column in tf.numpy_function(read, [index], [tf.string] * 2))
+
+    indices = tf.data.Dataset.range(len(ranges)).repeat(work.epochs)
+    batches = indices.map(plain(fetch), num_parallel_calls=work.workers, deterministic=work.deterministic)
+    if work.shuffle:
+        batches = batches.unbatch().shuffle(work.shuffle, seed=work.seed).batch(work.batch_size)
+    return as_written(batches.prefetch(2))

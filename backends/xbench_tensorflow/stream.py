@@ -7,7 +7,7 @@ import tensorflow as tf
 
 import xbench
 from xbench import StreamWorkload
-from xbench_tensorflow.base import RECORD_SETTINGS, backend, plain
+from xbench_tensorflow.base import RECORD_SETTINGS, backend, plain, as_written
 from xbench_tensorflow.files import compression, in_parallel, in_sequence
 from xbench_tensorflow.glob import escape
 
@@ -62,7 +62,7 @@ def interleave(work: StreamWorkload) -> tf.data.Dataset:
         batches = batches.map(
             lambda records: parse(records, work), num_parallel_calls=work.workers, deterministic=work.deterministic
         )
-    return batches.prefetch(tf.data.AUTOTUNE)
+    return as_written(batches.prefetch(2))
 
 
 @backend.pipeline("stream", supports=["workers", "epochs", "shuffle", "deterministic"])

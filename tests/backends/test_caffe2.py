@@ -28,7 +28,7 @@ def throughput(*flags):
 def test_the_reader_strides_and_wraps_as_caffe2s_does(tmp_path, kind, shards, shard, keys):
     with closing(open_store(DbWorkload(path=str(write(tmp_path, kind)), format=kind))) as store:
         reader = Reader(store, shards, shard)
-        assert b"".join([reader.read()[0] for _ in range(3)] + reader.read_many(4)[::2]) == keys
+        assert b"".join([*(reader.read()[0] for _ in range(3)), *reader.read_many(4)[0]]) == keys
         with pytest.raises(LookupError, match="too few records"):
             Reader(store, 9, 7).read()
 

@@ -41,7 +41,13 @@ def standard():
     for preset, most in (("quick", 45), ("standard", 180)):
         with tempfile.TemporaryDirectory() as folder:
             began = time.monotonic()
-            done = cli("matrix", "--scenarios=csv,db", f"--preset={preset}", f"--out={folder}/run", env={"XBENCH_CACHE": folder})
+            done = cli(
+                "matrix",
+                "--scenarios=csv,db",
+                f"--preset={preset}",
+                f"--out={folder}/run",
+                env={"XBENCH_CACHE": folder},
+            )
             took, summary = time.monotonic() - began, xbench.load(f"{folder}/run").summary
         what = f"`--scenarios csv,db --preset {preset}`, data generation included"
         yield what, f"{most} s or less", f"{took:.0f} s", done.returncode == 0 and took <= most

@@ -32,7 +32,9 @@ from xbench.trial.timing import Consumer
 
 @contextmanager
 def standard_case(backend, scenario, pipeline):
-    study = assemble({"backends": backend, "scenarios": scenario, "pipelines": pipeline, "set": {"workers": 2}, "seconds": 0.15})
+    study = assemble(
+        {"backends": backend, "scenarios": scenario, "pipelines": pipeline, "set": {"workers": 2}, "seconds": 0.15}
+    )
     with closing(Site(study, hosts.sources(study))) as site:
         draft = cases.draft(study, [], 2)[0]
         (case,) = entries.enter([draft], site.backends(), study)
@@ -56,7 +58,9 @@ def _overhead(backend, scenario, pipeline):
 
         bare = Bare(f"xbench_{backend}.{scenario}:{pipeline}", dataset(scenario))
         rates = alternate([alone, in_turns, bare], 30)
-    yield ratio(f"{scenario} `{backend}/{pipeline}` through xbench, solo / in a bare loop", rates, alone, bare, 0.95, 1.05)
+    yield ratio(
+        f"{scenario} `{backend}/{pipeline}` through xbench, solo / in a bare loop", rates, alone, bare, 0.95, 1.05
+    )
     yield ratio("the same, in turns", rates, in_turns, bare, 0.90, 1.05)
 
 
@@ -86,7 +90,12 @@ def costs():
             return seconds_of(lambda: subprocess.run([sys.executable, "-c", "import tensorflow"], capture_output=True))
 
         share = median(trial() / interpreter() for _ in range(5))
-    yield "starting and ending a TensorFlow trial / a new interpreter importing it", "0.1 or less", f"{share:.3f}", share <= 0.1
+    yield (
+        "starting and ending a TensorFlow trial / a new interpreter importing it",
+        "0.1 or less",
+        f"{share:.3f}",
+        share <= 0.1,
+    )
 
     took = median(seconds_of(lambda: subprocess.run([BIN / "xbench", "--help"], capture_output=True)) for _ in range(5))
     yield "`xbench --help`", "under 0.5 s", f"{took:.2f} s", took < 0.5
@@ -99,11 +108,18 @@ def _whole_run(records):
         command = [BIN / "xbench", "matrix", *flags, "--set=record_bytes=100", f"--set=records={records}"]
         began, most = time.perf_counter(), 0
         process = psutil.Popen(
-            command, cwd=folder, env=os.environ | {"XBENCH_CACHE": folder}, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+            command,
+            cwd=folder,
+            env=os.environ | {"XBENCH_CACHE": folder},
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
         )
         while process.poll() is None:
             with suppress(psutil.Error):
-                most = max(most, sum((info := each.memory_info()).rss - info.shared for each in [process, *process.children(True)]))
+                most = max(
+                    most,
+                    sum((info := each.memory_info()).rss - info.shared for each in [process, *process.children(True)]),
+                )
             time.sleep(0.02)
         assert process.returncode == 0
         return time.perf_counter() - began, most

@@ -9,7 +9,9 @@ def csv():
     alone = Bare("benchmarks.yardsticks:arrow_stream", data)
     rates = alternate([*torch, alone])
     fastest = best(rates, torch)
-    yield ratio(f"torch's best float CSV (`{fastest.name}`) / pyarrow's streaming reader alone", rates, fastest, alone, 0.8)
+    yield ratio(
+        f"torch's best float CSV (`{fastest.name}`) / pyarrow's streaming reader alone", rates, fastest, alone, 0.8
+    )
 
     tuned, per_line = (Bare(f"xbench_tensorflow.csv:{name}", data) for name in ("batch_decode", "per_line"))
     rates = alternate([tuned, per_line], 6)

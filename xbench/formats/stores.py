@@ -57,7 +57,17 @@ def spans(work: DbWorkload, workers: int = 1) -> Sequence[Span]:
     return [Span(starts.get(first), end - first) for first, end in pairwise(edges)]
 
 
+def batch_spans(work: DbWorkload) -> Sequence[Span]:
+    """This rank's keys, in ranges of one batch."""
+    with closing(open_store(work)) as store:
+        total, size = store.count(), work.batch_size
+        first, end = total * work.rank // work.ranks, total * (work.rank + 1) // work.ranks
+        starts = islice(store.positions(), first, end, size)
+        return [Span(start, min(size, end - at)) for at, start in zip(range(first, end, size), starts, strict=True)]
+
+
 def columns(records: Iterator[Pair], size: int) -> Iterator[tuple[Sequence[bytes], Sequence[bytes]]]:
     """Batches as (keys, values)."""
-    while flat := list(chain.from_iterable(islice(records, size))):
-        yield flat[::2], flat[1::2]
+    while batch := list(islice(records, size)):
+        keys, values = zip(*batch, strict=True)
+        yield keys, values

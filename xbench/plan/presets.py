@@ -18,7 +18,7 @@ class Preset:
 
 PRESETS = {
     "quick": Preset("a check that all works; too few rounds for a verdict", 2, 0.05, "quick", scale=1 / 8),
-    "standard": Preset("the usual cases", 5, 0.3, "standard"),
-    "classic": Preset("the old upstream benchmarks' five questions", 5, 0.3, "classic", classic_pipelines=True),
+    "standard": Preset("the usual cases", 5, 0.25, "standard"),
+    "classic": Preset("the old upstream benchmarks' five questions", 5, 0.25, "classic", classic_pipelines=True),
     "publish": Preset("more rounds and data, sweeps, and a control", 20, 0.4, "standard", scale=4, thorough=True),
 }
