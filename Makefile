@@ -7,7 +7,7 @@ run: .venv/ready
 	$(BIN)/xbench matrix --scenarios csv,db
 
 test: .venv/ready
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
 lint: .venv/ready
 	$(BIN)/ruff check .
@@ -16,6 +16,10 @@ lint: .venv/ready
 
 bench: .venv/ready
 	PYTHONPATH=tests $(BIN)/python -m benchmarks $(ONLY)
+
+reference: .venv/ready
+	rm -rf reports/reference
+	$(BIN)/xbench matrix --preset standard,classic --out reports/reference
 
 .venv/ready: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv

@@ -40,7 +40,9 @@ def study_of(choices: Mapping[str, Any]) -> Study:
     given = {key for key, value in choices.items() if value is not None}
     if choices.get("resume") and choices.get("out") and given <= {"resume", "out", "timeout", "scheduler"}:
         saved = Path(choices["out"]).expanduser() / folder.STUDY
-        choices = {**choices, "study": saved if saved.exists() else None}
+        if not saved.exists():
+            raise XbenchError(f"There is no run to resume in {saved.parent}. Check --out, or repeat the whole command.")
+        choices = {**choices, "study": saved}
     return assemble(choices)
 
 

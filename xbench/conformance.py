@@ -113,7 +113,9 @@ def attempt(
     for entry in claimed:
         key = case.scenario, entry.pipeline, dataset.format
         sites = [site] * int(case.settings.get("ranks", 1))
-        line = verify(sites, case, entry, dataset, Trial(case.name, entry.name, "proof"), key not in fresh)
+        line = verify(
+            sites, case, entry, dataset, Trial(case.name, entry.name, "proof"), fresh=key not in fresh, sampled=False
+        )
         outcomes.append(Outcome(exercise, entry.pipeline, line.status, line.reason))
         if line.status == "ok" or line.reason.startswith(STALE):
             fresh.add(key)

@@ -10,6 +10,8 @@ from xbench.errors import unknown
 SCENARIOS = ("glob", "csv", "stream", "db")
 LABELS = ("stock", "tuned", "classic")
 OPTIONAL_SETTINGS = ("workers", "epochs", "shuffle", "deterministic", "ranks", "parser_calls", "placement")
+# Naming these is harmless and changes nothing: a pipeline follows them or raises `Unsupported`.
+_OTHER_SETTINGS = ("batch_size", "cache", "step_ms", "compression", "format")
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -68,7 +70,7 @@ class Backend:
         if label not in LABELS:
             raise unknown("label", label, LABELS)
         for setting in settings:
-            if setting not in OPTIONAL_SETTINGS:
+            if setting not in OPTIONAL_SETTINGS + _OTHER_SETTINGS:
                 raise unknown("optional setting", setting, OPTIONAL_SETTINGS)
 
         def register(function: Function) -> Function:

@@ -9,7 +9,7 @@ import tensorflow as tf
 
 import xbench
 from xbench import CsvWorkload
-from xbench_tensorflow.base import RECORD_SETTINGS, backend, plain, as_written
+from xbench_tensorflow.base import RECORD_SETTINGS, as_written, backend, plain
 from xbench_tensorflow.files import compression, in_parallel, in_sequence, own_files
 from xbench_tensorflow.glob import escape
 
@@ -50,12 +50,11 @@ def require_lines(work: CsvWorkload) -> None:
         raise xbench.Unsupported("reads line by line, and this table has line breaks inside quoted cells")
 
 
-@backend.pipeline("csv", supports=["parser_calls", *RECORD_SETTINGS])
+@backend.pipeline("csv", supports=RECORD_SETTINGS)
 def per_line(work: CsvWorkload) -> tf.data.Dataset:
     """`TextLineDataset`, with `decode_csv` on each line."""
     require_lines(work)
-    calls = work.parser_calls if work.parser_calls > 1 else None  # None leaves it to tf.data's optimiser.
-    rows = in_sequence(work, open_lines).map(lambda line: decode(line, work), num_parallel_calls=calls)
+    rows = in_sequence(work, open_lines).map(lambda line: decode(line, work))
     return rows.batch(work.batch_size).prefetch(tf.data.AUTOTUNE)
 
 

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from xbench import DbWorkload
 from xbench.formats.batching import shuffled
 from xbench.formats.stores import Pair, batch_spans, columns, open_store, spans
-from xbench_tensorflow.base import RECORD_SETTINGS, backend, plain, as_written
+from xbench_tensorflow.base import RECORD_SETTINGS, as_written, backend, plain
 
 SIGNATURE = (tf.TensorSpec([None], tf.string), tf.TensorSpec([None], tf.string))
 

@@ -7,7 +7,7 @@ import tensorflow as tf
 
 import xbench
 from xbench import StreamWorkload
-from xbench_tensorflow.base import RECORD_SETTINGS, backend, plain, as_written
+from xbench_tensorflow.base import RECORD_SETTINGS, as_written, backend, plain
 from xbench_tensorflow.files import compression, in_parallel, in_sequence
 from xbench_tensorflow.glob import escape
 

@@ -70,6 +70,7 @@ def test_a_dry_run_makes_nothing(tmp_path):
         (["matrix", "--cpus", "9999"], "--cpus 9999"),
         (["matrix", "--resume"], "needs --out"),
         (["matrix", "--out", PLUGINS], "not an empty folder"),
+        (["matrix", "--resume", "--out", "typo"], "no run to resume"),
         (["report", "."], "not a run folder"),
     ],
 )

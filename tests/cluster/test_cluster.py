@@ -16,11 +16,11 @@ QUIET = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
 
 
 class Cluster:
-    def __init__(self, folder):
-        self.folder, self.workers = folder, {}
+    def __init__(self, folder, protocol="tcp"):
+        self.folder, self.workers, self.protocol = folder, {}, f"--protocol={protocol}"
         file = folder / "scheduler.json"
         command = ["scheduler", "--host=127.0.0.1", "--port=0", "--no-dashboard", "--dashboard-address=127.0.0.1:0"]
-        self.scheduler = subprocess.Popen([BIN / "dask", *command, f"--scheduler-file={file}"], **QUIET)
+        self.scheduler = subprocess.Popen([BIN / "dask", *command, self.protocol, f"--scheduler-file={file}"], **QUIET)
         wait_until(lambda: file.exists() and file.read_text().rstrip().endswith("}"))
         self.address = json.loads(file.read_text())["address"]
 
@@ -31,7 +31,7 @@ class Cluster:
             # A nanny would set this, and would bring a killed worker back.
             own |= {"XBENCH_CACHE": str(self.folder / machine), "MALLOC_TRIM_THRESHOLD_": "65536"}
             command = ["worker", self.address, "--host=127.0.0.1", "--no-nanny", "--nthreads=1", "--no-dashboard"]
-            command += ["--dashboard-address=127.0.0.1:0", f"--local-directory={self.folder}"]
+            command += [self.protocol, "--dashboard-address=127.0.0.1:0", f"--local-directory={self.folder}"]
             with open(self.folder / f"{name}.log", "w") as log:
                 self.workers[name] = subprocess.Popen([BIN / "dask", *command], env=os.environ | own, stderr=log)
         for name in machines:
@@ -151,12 +151,24 @@ def test_a_lost_machines_case_starts_again_on_another(cluster, tmp_path):
     wait_until(lambda: not cluster.strays(), 20)
 
 
-def test_a_machine_with_two_workers_runs_one_case_at_a_time(tmp_path):
-    one = Cluster(tmp_path)
+def test_a_machine_with_two_workers_runs_one_case_at_a_time_here_over_tls(tmp_path, monkeypatch):
+    key, cert = tmp_path / "key.pem", tmp_path / "cert.pem"
+    request = ["req", "-x509", "-newkey", "rsa:2048", "-nodes", "-subj", "/CN=test", "-keyout", key, "-out", cert]
+    subprocess.run(["openssl", *request], check=True, **QUIET)
+    monkeypatch.setenv("DASK_DISTRIBUTED__COMM__REQUIRE_ENCRYPTION", "True")
+    monkeypatch.setenv("DASK_DISTRIBUTED__COMM__TLS__CA_FILE", str(cert))
+    for role in ("SCHEDULER", "WORKER", "CLIENT"):
+        monkeypatch.setenv(f"DASK_DISTRIBUTED__COMM__TLS__{role}__CERT", str(cert))
+        monkeypatch.setenv(f"DASK_DISTRIBUTED__COMM__TLS__{role}__KEY", str(key))
+    one = Cluster(tmp_path, "tls")
     try:
         one.start(a="same", b="same")
-        run = measure(tmp_path / "run", "steady.py", set=TINY_DB | {"batch_size": [8, 16]}, scheduler=one.address)
+        errors = start_run(one, tmp_path / "run", "--set=batch_size=8,16", "--rounds=1", "--method=solo").communicate()[
+            1
+        ]
     finally:
         one.stop()
+    assert one.address.startswith("tls://") and "Error" not in errors, errors
+    run = xbench.load(tmp_path / "run")
     assert len(run.manifest.machines) == 1
     assert list(run.trials["case"]) == [case.name for case in run.manifest.plan for _ in range(4)]

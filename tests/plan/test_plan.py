@@ -83,6 +83,16 @@ def test_the_cluster_case_has_the_tuned_local_pipelines_beside_it():
     assert (list(entered(local)), list(entered(cluster))) == (["a/local", "a/fast", "b"], ["a/fast", "a/remote", "b"])
 
 
+def test_there_is_no_cluster_case_without_a_pipeline_for_it():
+    assert len(plan(scenarios="stream", pipelines="a/fast")) == 2
+    (case,) = plan(scenarios="stream", pipelines="a/fast", set=["placement=cluster"])
+    assert entered(case) == {"a/fast": "unsupported"}
+
+
+def test_a_repeated_key_adds_values():
+    assert len(names(scenarios="db", set=["batch_size=1", "batch_size=2"])) == 2
+
+
 def test_publish_sweeps_and_has_a_control():
     found = plan(scenarios="db", preset="publish")
     assert [case.settings["batch_size"] for case in found] == [256, 32]

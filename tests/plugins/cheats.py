@@ -136,6 +136,39 @@ def one_shot(work):
     return batches(records(work), work)
 
 
+class Rewinding:
+    def __init__(self, work):
+        self.work = work
+
+    def __iter__(self):
+        self.batches = batches(records(self.work), self.work)
+        return self
+
+    def __next__(self):
+        return next(self.batches)
+
+
+class Spent(Rewinding):
+    def __iter__(self):
+        return self if hasattr(self, "batches") else super().__iter__()
+
+
+@pipeline
+def rewinds(work):
+    return Rewinding(work)
+
+
+@pipeline
+def never_rewinds(work):
+    return Spent(work)
+
+
+@pipeline
+def writes(work):
+    with lmdb.open(work.path, writemap=True, map_size=2**26) as env, env.begin() as txn:
+        yield from batches(txn.cursor(), work)
+
+
 @pipeline
 def declines(work):
     raise xbench.Unsupported("not today")

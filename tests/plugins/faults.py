@@ -4,6 +4,7 @@ import multiprocessing
 import os
 import resource
 import signal
+import subprocess
 import time
 
 from reading import batches, records
@@ -45,6 +46,7 @@ def hangs(work):
 def killed(work):
     # Its worker would keep the line to the runner open, if it could.
     multiprocessing.get_context("fork").Process(target=time.sleep, args=[600]).start()
+    subprocess.Popen(["sleep", "600"], start_new_session=True)
     os.kill(os.getpid(), signal.SIGKILL)
 
 

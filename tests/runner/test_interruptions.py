@@ -3,6 +3,8 @@ import os
 import resource
 import shutil
 import signal
+import subprocess
+import sys
 import time
 from collections import Counter
 
@@ -13,13 +15,18 @@ from support import PLUGINS, TINY_DB, TINY_DB_FLAGS, cli, contents, lines_in, ma
 import xbench
 from xbench.runner import signals
 
+# On a busy machine the probe would choose solo, and no trial would be frozen.
+IN_TURNS = "import xbench.runner.together as t, xbench.cli.main as m; t.waits = lambda *_: False; m.main()"
+
 
 def start(folder, rounds=4):
     (folder / "tmp").mkdir()
-    return start_cli(
-        *("matrix", *TINY_DB_FLAGS, "--backends", PLUGINS / "steady.py", "--out", folder / "run"),
-        *("--rounds", rounds, "--seconds", 0.2),
-        env={"XBENCH_TEST_MARK": str(folder), "TMPDIR": str(folder / "tmp")},
+    flags = [*TINY_DB_FLAGS, f"--backends={PLUGINS / 'steady.py'}", f"--out={folder / 'run'}", f"--rounds={rounds}"]
+    return subprocess.Popen(
+        [sys.executable, "-c", IN_TURNS, "matrix", *flags, "--seconds=0.2"],
+        env=os.environ | {"XBENCH_TEST_MARK": str(folder), "TMPDIR": str(folder / "tmp")},
+        stderr=subprocess.PIPE,
+        text=True,
     )
 
 
@@ -38,8 +45,7 @@ def frozen(folder):
 def test_a_signal_leaves_nothing_behind_and_loses_no_round(tmp_path, number):
     process, out = start(tmp_path), tmp_path / "run"
     wait_until(lambda: len(timed(out)) >= 2)
-    if '"turns"' in timed(out)[0]:
-        wait_until(lambda: frozen(tmp_path))
+    wait_until(lambda: frozen(tmp_path))
     process.send_signal(number)
     errors = process.communicate()[1]
     assert process.returncode == (-number if number == signal.SIGKILL else 130)
@@ -56,15 +62,6 @@ def test_a_signal_leaves_nothing_behind_and_loses_no_round(tmp_path, number):
         (entry, number): 1 for entry in ("steady/one", "steady/other") for number in (1, 2, 3, 4)
     }
     assert list(run.summary["status"]) == ["ok", "ok"]
-
-
-def test_frozen_trials_die_with_a_killed_run(tmp_path):
-    """The probe freezes them, whatever it goes on to decide."""
-    process = start(tmp_path)
-    wait_until(lambda: frozen(tmp_path) or timed(tmp_path / "run"))
-    process.kill()
-    process.communicate()
-    assert wait_until(lambda: not marked(tmp_path), 10)
 
 
 def test_a_suspended_run_goes_on_and_times_none_of_the_pause(tmp_path):

@@ -1,7 +1,9 @@
 import math
 
 import pytest
-from support import TINY_DB, measure, rows
+from support import TINY_DB, contents, measure, rows
+
+from xbench.formats import lmdb
 
 
 @pytest.fixture(scope="module")
@@ -9,7 +11,7 @@ def cheats(tmp_path_factory):
     return rows(measure(tmp_path_factory.mktemp("run"), "cheats.py", seconds=0.02))
 
 
-@pytest.mark.parametrize("pipeline", ["honest", "unseeded"])
+@pytest.mark.parametrize("pipeline", ["honest", "unseeded", "rewinds"])
 def test_the_right_records_in_any_order_are_ranked(cheats, pipeline):
     assert (cheats[pipeline].status, cheats[pipeline].records) == ("ok", 100)
     assert cheats[pipeline].records_per_s > 0
@@ -33,6 +35,7 @@ def test_the_right_records_in_any_order_are_ranked(cheats, pipeline):
         ("preloads", "unsupported", "holds the data in memory"),
         ("caches", "unsupported", "holds the data in memory"),
         ("one_shot", "failed", "one-shot iterator"),
+        ("never_rewinds", "failed", "one-shot iterator"),
         ("declines", "unsupported", "not today"),
     ],
 )
@@ -47,6 +50,14 @@ def test_a_cheat_is_explained_and_unranked(cheats, pipeline, status, reason):
 def test_a_cache_is_caught_in_every_store(tmp_path, store):
     found = rows(measure(tmp_path, "cheats.py", pipelines="honest,caches", set=TINY_DB | {"format": store}))
     assert (found["honest"].status, found["caches"].status) == ("ok", "unsupported")
+
+
+def test_a_pipeline_that_writes_never_meets_the_users_data(tmp_path):
+    lmdb.write(str(tmp_path / "db"), [[(b"key", b"value")]])
+    before = contents(tmp_path / "db")
+    row = rows(measure(tmp_path / "run", "cheats.py", pipelines="writes", data=tmp_path / "db", set={}))["writes"]
+    assert row.status == "failed" and "writes to the data" in row.reason
+    assert contents(tmp_path / "db") == before
 
 
 def test_a_view_of_the_source_file_does_not_count(tmp_path):

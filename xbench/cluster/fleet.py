@@ -86,7 +86,7 @@ class Cluster:
             if not self.remotes:
                 raise XbenchError("Every machine was lost. Start the workers again, and go on with --resume.")
             for case in list(waiting):
-                if names := self._assign(case, free, journal):
+                if names := self._assign(case, free, journal, again=starts[case.name] > 0):
                     waiting.remove(case)
                     free, running, starts[case.name] = free - set(names), running + 1, starts[case.name] + 1
                     threading.Thread(target=self._run, args=[case, names, run, ended], daemon=True).start()
@@ -94,7 +94,6 @@ class Cluster:
             running -= 1
             if isinstance(error, Lost):
                 observer.warn(f"{error} The case '{case.name}' starts again.")
-                journal.forget(case)
                 waiting.insert(0, case)
                 if starts[case.name] >= _MOST_STARTS:
                     raise XbenchError(f"'{case.name}' lost its machine {_MOST_STARTS} times. See the workers' logs.")
@@ -106,11 +105,11 @@ class Cluster:
         """Dask then drops each machine's line, which ends its agent and its trials."""
         self.client.close()
 
-    def _assign(self, case: Case, free: set[str], journal: Journal) -> list[str] | None:
+    def _assign(self, case: Case, free: set[str], journal: Journal, again: bool) -> list[str] | None:
         """A machine for each rank where there are enough, else one for all. None: wait."""
         if begun := journal.of(case):
             names = begun[0].machine.split(_AND)
-            if set(names) <= set(self.remotes):
+            if set(names) <= set(self.remotes) and not again:
                 return names if set(names) <= free else None
             journal.forget(case)
         ranks = int(case.settings.get("ranks", 1))

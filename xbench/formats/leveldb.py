@@ -12,8 +12,8 @@ from xbench.errors import XbenchError
 def _plyvel() -> Any:
     try:
         import plyvel
-    except ImportError:
-        raise XbenchError("LevelDB needs plyvel, which is not installed: pip install 'xbench[leveldb]'") from None
+    except ImportError as error:
+        raise XbenchError("LevelDB needs plyvel, which is not installed: pip install 'xbench[leveldb]'") from error
     return plyvel
 
 

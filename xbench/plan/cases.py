@@ -37,6 +37,8 @@ class Draft:
     preset: Preset
     pipelines: tuple[str, ...]
     recipe: Recipe[Any] | None
+    # The settings that the user set.
+    chosen: frozenset[str]
 
 
 def draft(study: Study, own: Sequence[Own], cpus: int) -> list[Draft]:
@@ -101,7 +103,7 @@ def _drafts(name: str, preset: Preset, chosen: Overrides, cpus: int, data: int |
             title = " ".join([name, *([f"data={label}"] if label else []), *_distinctive(scenario, settings)])
             case = Case(title, name, settings, [], data, grid.question if data is None else None)
             recipe = scenario.recipe(settings, preset.scale) if data is None else None
-            yield Draft(case, workers, preset, grid.pipelines, recipe)
+            yield Draft(case, workers, preset, grid.pipelines, recipe, frozenset(chosen))
 
 
 def _grids(scenario: Scenario[Any], preset: Preset, chosen: Overrides) -> Iterator[Grid]:

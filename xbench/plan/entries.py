@@ -20,6 +20,9 @@ def enter(drafts: Sequence[Draft], backends: Sequence[BackendInfo], study: Study
     plan, size = [], 0
     for draft in drafts:
         entries = [entry for backend in backends for entry in entries_of(draft, backend, study.pipelines)]
+        if is_cluster(draft.case) and not any("placement" in entry.supports for entry in entries):
+            # The local references would have nothing to stand beside.
+            entries = [_without_cluster(entry) for entry in entries if "placement" in draft.chosen]
         runnable = sorted((each for each in entries if each.status == "ok"), key=lambda each: each.label != "tuned")
         if draft.preset.thorough and runnable:
             entries.append(replace(runnable[0], name=f"{runnable[0].name} (control)", control_of=runnable[0].name))
@@ -33,6 +36,12 @@ def enter(drafts: Sequence[Draft], backends: Sequence[BackendInfo], study: Study
         )
     _check_baseline(study.baseline, [entry for case in plan for entry in case.entries])
     return plan
+
+
+def _without_cluster(entry: Entry) -> Entry:
+    if entry.status != "ok":
+        return entry
+    return replace(entry, status="unsupported", reason="reads locally, and no chosen pipeline does placement=cluster")
 
 
 def entries_of(draft: Draft, backend: BackendInfo, patterns: Sequence[str]) -> Iterator[Entry]:
@@ -86,6 +95,8 @@ def _offered(draft: Draft, backend: BackendInfo, patterns: Sequence[str]) -> lis
         name = f"{backend.name}/{pipeline.name}"
         if any(each.startswith(f"{backend.name}/") for each in draft.pipelines):
             return name in draft.pipelines
+        if "parser_calls" in draft.chosen.intersection(pipeline.supports):
+            return True
         return (
             pipeline.label != "classic" or draft.preset.classic_pipelines or bool({name, pipeline.name} & {*patterns})
         )

@@ -105,7 +105,9 @@ def _normalise(given: Choices, base: Path) -> Choices:
     if "backends" in choices:
         choices["backends"] = [absolute(name) if is_file(name) else name for name in choices["backends"]]
     if "set" in choices:
-        choices["set"] = {key: _split(key, values) for key, values in _pairs("set", "KEY=V1,V2", choices["set"])}
+        pairs, choices["set"] = _pairs("set", "KEY=V1,V2", choices["set"]), {}
+        for key, values in pairs:
+            choices["set"].setdefault(key, []).extend(_split(key, values))
     if "python" in choices:
         pairs, choices["python"] = _pairs("python", "BACKEND=PATH", choices["python"]), {}
         for backend, paths in pairs:

@@ -2,7 +2,8 @@
 
 import os
 import tempfile
-from contextlib import closing
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from dataclasses import replace
 from pathlib import Path
 
@@ -17,6 +18,7 @@ from xbench.scenarios import SCENARIOS
 from xbench.trial.messages import Failure
 
 STALE = "holds the data in memory"
+WRITES = "writes to the data that it reads"
 _RECORDS = 600
 _WHERE = "on a small generated dataset"
 
@@ -31,16 +33,32 @@ def check(stage: Stage, entry: Entry) -> None:
         small = replace(stage, dataset=versions[0], case=replace(stage.case, settings=settings | {"ranks": 1}))
         with closing(small.start(entry)) as trial:
             try:
-                trial.call("build")
+                with _unwritten(versions[0].files):
+                    trial.call("build")
                 for number in (1, 2):
                     _overwrite(Path(folder, "0", "data"), Path(folder, str(number), "data"))
-                    trial.call("prove", small.records, (), False)
+                    with _unwritten(versions[0].files):
+                        trial.call("prove", small.records, (), False)
                     if problem := _problem(Path(trial.spec.scratch, "hashes"), versions[: number + 1], small, entry):
                         break
             except Failure as failure:
-                raise Failure(failure.status, f"{_WHERE}: {failure.reason}") from None
+                reason = failure.reason if failure.ends_run else f"{_WHERE}: {failure.reason}"
+                raise Failure(failure.status, reason, failure.ends_run) from None
     if problem:
         raise problem
+
+
+@contextmanager
+def _unwritten(files: list[str]) -> Iterator[None]:
+    def state() -> list[tuple[int, int]]:
+        return [((stat := os.stat(file)).st_size, stat.st_mtime_ns) for file in files if os.path.exists(file)]
+
+    before = state()
+    try:
+        yield
+    finally:
+        if state() != before:
+            raise Failure("failed", f"it {WRITES}; open the data read-only")
 
 
 def _problem(hashes: Path, versions: list[Dataset], stage: Stage, entry: Entry) -> Failure | None:

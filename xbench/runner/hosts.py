@@ -144,9 +144,11 @@ class Host:
         except (EOFError, OSError):
             raise Failure("failed", f"its backend's host process {fate(self.process.wait())}") from None
 
-    def end(self, trial: int) -> str:
+    def end(self, trial: int, parent: "subprocess.Popen[bytes]") -> str:
         """Kill a trial and all that it started. Says how the trial had ended, for when it was dead already."""
         try:
+            if parent is not self.process:
+                raise EOFError
             with self._lock:
                 self.line.send(End(trial))
                 return f"the trial {fate(os.waitstatus_to_exitcode(self.line.recv()))}"
@@ -154,7 +156,7 @@ class Host:
             for pid in linux.session(trial):
                 with suppress(ProcessLookupError):
                     os.kill(pid, signal.SIGKILL)
-            return f"its backend's host process {fate(self.process.wait())}"
+            return f"its backend's host process {fate(parent.wait())}"
 
     def close(self) -> None:
         self.line.close()

@@ -21,7 +21,7 @@ _WATCH_S = 0.1
 
 class TrialProcess:
     def __init__(self, host: Host, spec: Spec) -> None:
-        self.host, self.spec = host, spec
+        self.host, self.spec, self._parent = host, spec, host.process
         self.answer: Any = None
         # Called at each of a proof's checkpoints, and now and then between them.
         self.on_watch: Callable[[], None] | None = None
@@ -96,7 +96,7 @@ class TrialProcess:
 
     def close(self) -> str:
         if self._fate is None:
-            self._fate = self.host.end(self.pid)
+            self._fate = self.host.end(self.pid, self._parent)
             self._line.close()
             rmtree(self.spec.scratch, ignore_errors=True)
         return self._fate

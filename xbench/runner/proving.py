@@ -24,15 +24,17 @@ class Proof:
     fault: str | None
 
 
-def prove(stage: Stage, entry: Entry, rank: int) -> Proof:
+def prove(stage: Stage, entry: Entry, rank: int, sampled: bool) -> Proof:
     settings, dataset, host = stage.case.settings, stage.dataset, stage.hosts[entry.host]
     kept = host.revive() / f"hashes-{rank}"
     peak = Peak(host.process.pid)
     with closing(stage.start(entry, rank)) as trial:
-        trial.on_watch = lambda: peak.sample(trial.pid)
+        if sampled:
+            trial.on_watch = lambda: peak.sample(trial.pid)
         trial.call("build")
-        delivery: Delivery = trial.call("prove", stage.records, dataset.aliases, True)
+        delivery: Delivery = trial.call("prove", stage.records, dataset.aliases, sampled)
         os.replace(Path(trial.spec.scratch, "hashes"), kept)
+        trial.on_watch = None
         watched = trial.spec.servers and delivery.records == stage.records
         evidence = placement.observe(trial, delivery.records) if watched else None
 

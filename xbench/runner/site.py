@@ -75,8 +75,8 @@ class Site:
         files = self._datasets[case.name].files
         return bool(files) and cold.chill(files)
 
-    def prove(self, case: Case, entry: Entry, rank: int) -> proving.Proof:
-        return proving.prove(self._stage(case), entry, rank)
+    def prove(self, case: Case, entry: Entry, rank: int, sampled: bool) -> proving.Proof:
+        return proving.prove(self._stage(case), entry, rank, sampled)
 
     def check_freshness(self, case: Case, entry: Entry) -> None:
         freshness.check(self._stage(case), entry)

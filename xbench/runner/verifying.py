@@ -8,17 +8,26 @@ import numpy as np
 from xbench.records import add_digests
 from xbench.results.model import Case, DatasetInfo, Entry, Trial
 from xbench.runner import figures, judge
+from xbench.runner.freshness import WRITES
 from xbench.runner.proving import Proof
 from xbench.runner.site import Site
 from xbench.trial.messages import Failure
 
 
 def verify(
-    sites: Sequence[Site], case: Case, entry: Entry, dataset: DatasetInfo, blank: Trial, fresh: bool = True
+    sites: Sequence[Site],
+    case: Case,
+    entry: Entry,
+    dataset: DatasetInfo,
+    blank: Trial,
+    *,
+    fresh: bool = True,
+    sampled: bool = True,
 ) -> Trial:
-    """The line for the proof. `sites` has a machine for each rank; `fresh` adds the check for stale values."""
+    """The line for the proof. `sites` has a machine for each rank; `fresh` checks for stale values, `sampled` memory."""
     try:
-        proofs = [site.prove(case, entry, rank) for rank, site in enumerate(sites)]
+        rehearsal = _rehearse(sites[0], case, entry) if fresh else None
+        proofs = [site.prove(case, entry, rank, sampled) for rank, site in enumerate(sites)]
         blank = replace(
             blank,
             records=sum(proof.delivery.records for proof in proofs),
@@ -34,15 +43,29 @@ def verify(
             if proof.fault:
                 raise Failure("wrong", proof.fault)
         for rank, site in enumerate(sites if case.settings.get("deterministic") else []):
-            if site.prove(case, entry, rank).delivery.order != proofs[rank].delivery.order:
+            if site.prove(case, entry, rank, False).delivery.order != proofs[rank].delivery.order:
                 raise Failure("wrong", "two trials gave the records in different orders, though deterministic=true")
-        if fresh:
-            sites[0].check_freshness(case, entry)
+        if rehearsal:
+            raise rehearsal
     except Failure as failure:
         if failure.ends_run:
             raise
         return figures.failed(blank, failure)
     return blank
+
+
+def _rehearse(site: Site, case: Case, entry: Entry) -> Failure | None:
+    """On a small dataset first, so that a pipeline that writes never meets the real one.
+
+    Other faults are only returned, since the real data's account of them is the more useful.
+    """
+    try:
+        site.check_freshness(case, entry)
+    except Failure as failure:
+        if WRITES in failure.reason or failure.status == "timeout" or failure.ends_run:
+            raise
+        return failure
+    return None
 
 
 def _check_records(

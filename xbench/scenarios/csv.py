@@ -114,4 +114,4 @@ class Csv(Scenario[CsvWorkload]):
         return replace(empty, records=records, files=int(settings["files"]))
 
     def miniature(self, layout: CsvWorkload, records: int) -> Tables:
-        return Tables(replace(layout, files=[]), records, 24, min(len(layout.files), 3))
+        return Tables(replace(layout, files=[]), records, 24, min(len(layout.files), records // 2))

@@ -107,7 +107,8 @@ class Stream(Scenario[StreamWorkload]):
 
     def miniature(self, layout: StreamWorkload, records: int) -> Shards:
         size = layout.record_bytes if layout.format == "fixed" else 512
-        return Shards(replace(layout, files=[]), min(records, max(2, 2**24 // size)), size, min(len(layout.files), 3))
+        records = min(records, max(2, 2**24 // size))
+        return Shards(replace(layout, files=[]), records, size, min(len(layout.files), records // 2))
 
     def form(self, layout: StreamWorkload) -> str:
         return "rows" if layout.format == "example" else self.batch_form

@@ -58,13 +58,14 @@ class Reader:
         return records.hash_rows(numbers, [records.hash_text(column, na) for column in texts], self.aliases)
 
     def _array(self, container: Any) -> np.ndarray[Any, Any] | None:
-        home = type(container).__module__.partition(".")[0]
+        homes = [kind.__module__.partition(".")[0] for kind in type(container).__mro__]
+        home = next((each for each in homes if each in ("tensorflow", "torch")), None)
         if isinstance(container, np.ndarray):
             kind, array = "NumPy arrays", np.asarray(container)
-        elif home in ("tensorflow", "torch") and hasattr(container, "numpy"):
+        elif home and hasattr(container, "numpy"):
             kind, array = f"{home} tensors", np.asarray(container.numpy())
-        elif home == "pyarrow" and type(container).__name__ == "Tensor":
-            kind, array = "Arrow arrays", container.to_numpy()
+        elif hasattr(container, "__dlpack__") and hasattr(container, "__len__") and homes[0] != "pyarrow":
+            kind, array = f"{homes[0]} tensors", np.from_dlpack(container)
         else:
             return None
         self.containers[kind] = None

@@ -103,13 +103,20 @@ def _end(leader: int) -> int:
     return status
 
 
+def _kill_children(sparing: set[int]) -> None:
+    """But for those of these sessions. A worker that left its trial's session ends up here, as an orphan."""
+    while children := [
+        child.pid for child in psutil.Process().children() if not {child.pid, os.getsid(child.pid)} & sparing
+    ]:
+        for child in children:
+            with suppress(ProcessLookupError, ChildProcessError):
+                os.kill(child, signal.SIGKILL)
+                os.waitpid(child, 0)
+
+
 def _clean_up(scratch: str) -> NoReturn:
     signal.signal(signal.SIGTERM, signal.SIG_IGN)
-    while children := psutil.Process().children():
-        for child in children:
-            with suppress(psutil.Error, ChildProcessError):
-                child.kill()
-                os.waitpid(child.pid, 0)
+    _kill_children(sparing=set())
     shutil.rmtree(scratch, ignore_errors=True)
     os._exit(0)
 
@@ -132,9 +139,17 @@ def main(descriptor: str, name: str, cpus: str) -> None:
         gc.freeze()
         sys.stdout.flush()
         runner.send((info, scratch))
+        sessions = {os.getpid()}
         while backend:
             request: Spec | End = runner.recv()
-            runner.send(_end(request.pid) if isinstance(request, End) else _fork(backend, request, runner))
+            if isinstance(request, End):
+                answer = _end(request.pid)
+                sessions.discard(request.pid)
+                _kill_children(sparing=sessions)
+            else:
+                answer = _fork(backend, request, runner)
+                sessions.add(answer)
+            runner.send(answer)
     finally:
         _clean_up(scratch)
 

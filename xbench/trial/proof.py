@@ -1,5 +1,6 @@
 """An untimed pass that hashes every record."""
 
+import math
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
@@ -28,7 +29,7 @@ def deliver(
             order.update(hashes.tobytes())
             board.cells[RECORDS] = ledger.records
             count, short, largest = count + 1, short + (len(hashes) < work.batch_size), max(largest, len(hashes))
-            if count.bit_count() == 1 or ledger.records == records:
+            if math.log(count, 8).is_integer() or ledger.records == records:
                 if any(at in span for span in linux.mappings(set(spec.files)) for at in reader.addresses):
                     raise Failure("wrong", "a batch is a view of the source file, not records in memory; copy them")
                 checkpoint()

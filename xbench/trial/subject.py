@@ -23,7 +23,13 @@ from xbench.trial import proof
 from xbench.trial.board import Board
 from xbench.trial.forms import FORMS
 from xbench.trial.messages import Built, Call, Checkpoint, Delivery, Failure, Goal, Spec, Timing
-from xbench.trial.timing import Consumer
+from xbench.trial.timing import Consumer, oversleep
+
+_ONE_SHOT = Failure(
+    "failed",
+    "returned a one-shot iterator, which can't give a second pass; make the function a generator (yield from ...), "
+    "or return something that can be iterated again",
+)
 
 
 class Subject:
@@ -34,6 +40,8 @@ class Subject:
         self.function = backend._pipelines[spec.scenario, spec.pipeline].function
         self.each_pass = spec.builds_each_pass or inspect.isgeneratorfunction(inspect.unwrap(self.function))
         self.built: Any = None
+        self.has_delivered = False
+        self.oversleep_s = oversleep() if spec.step_ms else 0
 
     def build(self) -> Built:
         began = time.monotonic()
@@ -59,11 +67,15 @@ class Subject:
                 self.runner.send(Checkpoint())
                 self.runner.recv()
 
-        return proof.deliver(self._source(), self.spec, records, aliases, self.board, checkpoint)
+        delivery = proof.deliver(self._source(), self.spec, records, aliases, self.board, checkpoint)
+        if self.has_delivered and not delivery.records and isinstance(self.built, Iterator):
+            raise _ONE_SHOT
+        self.has_delivered = delivery.records > 0
+        return delivery
 
     def time(self, goal: Goal) -> Timing:
         step = self.spec.step_ms / 1000 / self.spec.workload.batch_size
-        return Consumer(self._source, FORMS[self.spec.form].paired, self.board, step).run(goal)
+        return Consumer(self._source, FORMS[self.spec.form].paired, self.board, step, self.oversleep_s).run(goal)
 
     def drain(self, batches: int) -> float | None:
         if not self.backend._drain:
@@ -84,12 +96,9 @@ class Subject:
 
     def _call(self) -> Iterable[Any]:
         made = self.function(self.spec.workload)
-        if not self.each_pass and isinstance(made, Iterator) and iter(made) is made:
-            raise Failure(
-                "failed",
-                "returned a one-shot iterator, which can't give a second pass; make the function a generator "
-                "(yield from ...), or return something that can be iterated again",
-            )
+        # A class of the plugin's own may rewind in __iter__; whether it does shows in its second pass.
+        if not self.each_pass and isinstance(made, Iterator) and type(made).__module__ in ("builtins", "itertools"):
+            raise _ONE_SHOT
         if made is None:
             raise Failure("failed", "returned None; yield the batches, or return something to iterate")
         return made
@@ -115,6 +124,8 @@ def serve(backend: Backend, spec: Spec, runner: Connection, board: Board) -> Non
     os.environ["TMPDIR"] = tempfile.tempdir = spec.scratch
     # Inherited random state would make an unseeded shuffle look deterministic.
     np.random.seed()
+    if torch := sys.modules.get("torch"):
+        torch.default_generator.seed()
     _follow_forks(runner)
     subject = Subject(backend, spec, runner, board)
     while True:
@@ -153,6 +164,8 @@ def _failure(error: BaseException, spec: Spec) -> Failure:
         return Failure("unsupported", str(error) or "the pipeline gave no reason")
     print(f"--- {spec.scenario} pipeline {spec.pipeline} ---", file=sys.stderr)
     traceback.print_exception(error)
+    if isinstance(error, XbenchError) and isinstance(error.__cause__, ModuleNotFoundError):
+        error = error.__cause__
     if isinstance(error, XbenchError):
         return Failure("failed", str(error), ends_run=bool(getattr(spec.workload, "tpu", None)))
     if isinstance(error, MemoryError):

@@ -21,6 +21,7 @@ class Consumer:
     paired: bool
     board: Board
     step_s_per_record: float = 0
+    oversleep_s: float = 0
 
     def run(self, goal: Goal) -> Timing:
         timing = Timing()
@@ -36,10 +37,11 @@ class Consumer:
         arrivals: list[float] = []
         count = batches = watch = first_count = 0
         cpu = None
+        opened, cpu_before = now(), linux.session_cpu_seconds()
         if goal.start_at is not None:
+            opened += max(0, goal.start_at - time.monotonic())
             timing.late = time.monotonic() > goal.start_at
             time.sleep(max(0, goal.start_at - time.monotonic()))
-        opened, cpu_before = now(), linux.session_cpu_seconds()
         cells[BEGAN] = began = ended = first_ended = now()
         cells[PASSES] += 1
 
@@ -58,7 +60,7 @@ class Consumer:
             if batches <= 2:
                 arrivals.append(now())
             if step:
-                time.sleep(step * len(batch[0] if paired else batch))
+                time.sleep(max(0, step * len(batch[0] if paired else batch) - self.oversleep_s))
             ended = now()
             if batches == 1:
                 first_ended, first_count = ended, count
@@ -72,7 +74,7 @@ class Consumer:
             raise Failure("wrong", f"a later pass delivered {count:,} records, not the {expected:,} of the first")
         if cpu is None:
             closed = ended
-            cpu = linux.session_cpu_seconds() - cpu_before
+            cpu = _share(linux.session_cpu_seconds() - cpu_before, ended - began, now() - opened)
         if goal.final and timing.passes + 1 >= goal.passes and timing.seconds + ended - began >= goal.seconds:
             _never_torn_down.append(iterator)
         del iterator
@@ -94,6 +96,17 @@ class Consumer:
         timing.stepped_s += ended - first_ended
         timing.steps_s += step * (count - first_count)
         cells[RECORDS], cells[TIMED] = 0, timing.seconds
+
+
+def oversleep() -> float:
+    """How much longer than asked a sleep takes here, at the least. It would pass for a wait on the loader."""
+
+    def one() -> float:
+        began = time.monotonic()
+        time.sleep(0.001)
+        return time.monotonic() - began - 0.001
+
+    return min(one() for _ in range(10))
 
 
 def _share(cpu: float, pass_s: float, window_s: float) -> float:

@@ -54,7 +54,7 @@ class Reader:
         if not self.left:
             return
         # Each column of a block has a fixed cost, so wide tables take larger blocks.
-        size = min(BLOCK_BYTES * (1 + layout.width // 16), 8 * BLOCK_BYTES)
+        size = BLOCK_BYTES * min(4 + layout.width // 16, 8)
         text = encodings.as_utf8(layout.source, self._job.spec.encoding, size, self.found.changes, self._job.meter)
         header = int(layout.header)
         self.left += header
@@ -118,7 +118,7 @@ class Reader:
         try:
             table = pyarrow.csv.read_csv(
                 pa.py_buffer(text)[:used],
-                pyarrow.csv.ReadOptions(column_names=names, block_size=piece, use_threads=False),
+                pyarrow.csv.ReadOptions(column_names=names, block_size=piece),
                 pyarrow.csv.ParseOptions(delimiter=layout.delimiter, newlines_in_values=multiline),
                 pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), check_utf8=False),
             )
