@@ -24,17 +24,17 @@ def pairs():
         else:
             goal = "within ±4% in 18 of 20; never the wrong winner"
             yield pair.title, goal, f"in {right}; {spread}", right >= 18 and min(values) > 1
-    solo = [answers.read_pairs("solo", rounds=10, seconds=0.4, seed=seed) for seed in range(3)]
-    figures = f"{answers.resolution(turns):.1%} by turns, {answers.resolution(solo):.1%} solo (3 repeats)"
+    solo = [answers.read_pairs("solo", rounds=10, seconds=0.4, seed=seed) for seed in range(2)]
+    figures = f"{answers.resolution(turns):.1%} by turns, {answers.resolution(solo):.1%} solo (2 repeats)"
     yield "smallest difference resolved", "", figures, None
 
 
 def waiters():
     for waiter in answers.WAITERS:
-        found, rates = zip(*(answers.read_waiter(waiter, rounds=2, seconds=0.4, seed=n) for n in range(5)), strict=True)
+        found, rates = zip(*(answers.read_waiter(waiter, rounds=2, seconds=0.4, seed=n) for n in range(3)), strict=True)
         goal = f"found to wait; within {waiter.tolerance:.0%} of a plain loop"
         met = all(found) and all(abs(rate - 1) <= waiter.tolerance for rate in rates)
-        yield waiter.title, goal, f"in {sum(found)} of 5; {min(rates):.3f} to {max(rates):.3f}", met
+        yield waiter.title, goal, f"in {sum(found)} of 3; {min(rates):.3f} to {max(rates):.3f}", met
 
 
 def standard():

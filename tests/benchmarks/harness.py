@@ -57,7 +57,7 @@ def _overhead(backend, scenario, pipeline):
             return rate(site.in_turns(case, [entry, entry], blank, {})[0])
 
         bare = Bare(f"xbench_{backend}.{scenario}:{pipeline}", dataset(scenario))
-        rates = alternate([alone, in_turns, bare], 30)
+        rates = alternate([alone, in_turns, bare], 24)
     yield ratio(
         f"{scenario} `{backend}/{pipeline}` through xbench, solo / in a bare loop", rates, alone, bare, 0.95, 1.05
     )

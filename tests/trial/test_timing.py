@@ -47,6 +47,16 @@ def test_each_clock_covers_its_own_span(clock):
     assert result.further_s / result.further_batches == 1
 
 
+def test_a_long_warm_up_is_given_up_and_extrapolated(clock):
+    def source():
+        for _ in range(100):
+            clock.sleep(1)
+            yield [b""]
+
+    result = consume(clock, source, Goal(100, cut_off_s=4.5))
+    assert (result.cut_off, result.seconds, result.shortest_pass_s) == (True, 5, 100)
+
+
 def test_frozen_time_is_left_out(clock):
     def source():
         for _ in range(3):

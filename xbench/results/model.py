@@ -86,6 +86,8 @@ class Case:
     data: int | None = None
     # The classic preset's question, 1 to 5, that this case answers.
     question: int | None = None
+    # Warm-ups and probes stop part-way through a long pass.
+    short_warm_up: bool = False
     notes: list[str] = field(default_factory=list)
 
 

@@ -95,23 +95,25 @@ class CaseRun:
         random.Random(f"{self.study.seed} {self.case.name} {blank.round}").shuffle(entries)
         self._record([], title)
         if blank.method == "turns":
-            drains = {entry.name: batches for entry in entries if (batches := self._to_drain(entry))}
+            drains = {entry.name: batches for entry in entries if (batches := self._to_drain(entry, blank))}
             self._record(undisturbed(partial(self.sites[0].in_turns, self.case, entries, blank, drains)), title)
             return
         for entry in entries:
             self._record([undisturbed(partial(self._solo, entry, replace(blank, entry=entry.name)))], title)
 
     def _solo(self, entry: Entry, blank: Trial) -> Trial:
-        records, drain = self._records(), self._to_drain(entry)
+        records, drain = self._records(), self._to_drain(entry, blank)
         try:
             return solo.measure(self.sites, self.case, entry, blank, records, self.study.seconds, drain)
         except Failure as failure:
             return figures.failed(blank, failure)
 
-    def _to_drain(self, entry: Entry) -> int | None:
+    def _to_drain(self, entry: Entry, blank: Trial) -> int | None:
         """The batches in a pass, where the classic preset asks what crossing into Python costs."""
         drains = any(backend.drains for backend in self.journal.manifest.backends if backend.key == entry.host)
-        if drains and self.case.question == 2 and len(self.sites) == 1:
+        # One pass over a large dataset is long enough to even out the machine's moods.
+        wanted = blank.round == 1 or self.journal.manifest.datasets[self.case.name].size_bytes < 10**8
+        if drains and wanted and self.case.question == 2 and len(self.sites) == 1:
             return -(-self._records() // int(self.case.settings["batch_size"]))
         return None
 

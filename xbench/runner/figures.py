@@ -2,13 +2,17 @@
 
 from dataclasses import replace
 
-from xbench.results.model import Trial
+from xbench.results.model import Case, Trial
 from xbench.trial.messages import Built, Failure, Goal, Timing
 
 
-def warm_up(records: int | None, seconds: float) -> Goal:
+def cut_off_s(case: Case) -> float | None:
+    return 0.6 if case.short_warm_up else None
+
+
+def warm_up(case: Case, records: int, seconds: float) -> Goal:
     """One whole pass, or a few where they are very short."""
-    return Goal(records, seconds=min(seconds / 8, 0.05))
+    return Goal(records, seconds=min(seconds / 8, 0.05), cut_off_s=cut_off_s(case))
 
 
 def timed(blank: Trial, built: Built, warm: Timing, timing: Timing, other_load: float | None) -> Trial:
@@ -26,7 +30,8 @@ def timed(blank: Trial, built: Built, warm: Timing, timing: Timing, other_load: 
         second_batch_s=second,
         further_batch_s=timing.further_s / timing.further_batches if timing.further_batches else None,
         pass_start_s=timing.pass_start_s / timing.passes,
-        end_of_pass_s=warm.end_of_pass_s / warm.passes,
+        # A warm-up that was given up shows the teardown, but not the wait for the end of the data.
+        end_of_pass_s=warm.end_of_pass_s / warm.passes + warm.cut_off * timing.end_of_pass_s / timing.passes,
         utilisation=min(1, timing.steps_s / timing.stepped_s) if timing.steps_s else None,
         other_load=other_load,
     )

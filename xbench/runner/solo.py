@@ -13,7 +13,9 @@ from xbench.trial.messages import Built, Failure, Goal, Timing
 
 # Of a pass's figures, those that add up over ranks. For the rest the slowest rank counts.
 _SHARED_OUT = ("records", "cpu_seconds", "all_cpu_seconds", "stepped_s", "steps_s", "further_batches")
-_ADDED_UP = [field.name for field in fields(Timing) if field.name not in ("shortest_pass_s", "latencies", "late")]
+_ADDED_UP = [
+    field.name for field in fields(Timing) if field.name not in ("shortest_pass_s", "latencies", "late", "cut_off")
+]
 
 
 @dataclass(frozen=True)
@@ -36,7 +38,7 @@ def measure(
             _chill(ranks, case, built=False)
         built: Built = max((rank.site.call(rank.handle, "build") for rank in ranks), key=lambda each: each.build_s)
         if len(ranks) == 1 and not is_cold:
-            warm, _ = sites[0].time(ranks[0].handle, figures.warm_up(records, seconds))
+            warm, _ = sites[0].time(ranks[0].handle, figures.warm_up(case, records, seconds))
             timing, load = sites[0].time(ranks[0].handle, Goal(records, seconds=seconds, final=True))
             line = figures.timed(blank, built, warm, timing, load)
         else:

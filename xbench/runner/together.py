@@ -32,6 +32,7 @@ class Contestant:
     def __init__(self, stage: Stage, entry: Entry, warm_up: Goal, trials: ExitStack) -> None:
         self.entry, self.records = entry, stage.records
         self.failure: Failure | None = None
+        self.cut_off_s = warm_up.cut_off_s
         try:
             self.trial = stage.start(entry)
         except Failure as failure:
@@ -55,7 +56,7 @@ class Contestant:
 
     def run_alone(self, seconds: float) -> None:
         with self._running():
-            self.warm = self.trial.call("time", Goal(self.records, seconds=seconds))
+            self.warm = self.trial.call("time", Goal(self.records, seconds=seconds, cut_off_s=self.cut_off_s))
 
     def drain(self, batches: int) -> float | None:
         with self._running():
@@ -92,6 +93,10 @@ class Contestant:
 class _Suspect(Contestant):
     """Stays frozen for a turn's length before each turn, even when no rival has one to play."""
 
+    def enter(self, seconds: float) -> None:
+        super().enter(seconds)
+        self._goal = Goal(self.records, self.pace.passes, seconds, final=True, cut_off_s=self.cut_off_s)
+
     def play(self, seconds: float) -> bool:
         time.sleep(max(0, TURN_S - self.trial.frozen_for()))
         return super().play(seconds)
@@ -112,7 +117,9 @@ def one_round(
 ) -> list[Trial]:
     seconds, chance = stage.study.seconds, random.Random(f"{stage.study.seed} {blank.case} {blank.round}")
     with ExitStack() as trials:
-        everyone = [Contestant(stage, entry, figures.warm_up(stage.records, seconds), trials) for entry in entries]
+        everyone = [
+            Contestant(stage, entry, figures.warm_up(stage.case, stage.records, seconds), trials) for entry in entries
+        ]
         load = Load(cpus)
         _play(everyone, seconds, chance)
         sound = _sound(everyone)
@@ -138,11 +145,12 @@ def probe(stage: Stage, entries: Sequence[Entry], blank: Trial) -> list[Trial]:
     """The cores that each entry uses alone and in turns. It stops at the first that surely waits."""
     chance = random.Random(stage.study.seed)
     in_turns: dict[Contestant, float] = {}
+    first = Goal(stage.records, seconds=_PROBE_S[0], cut_off_s=figures.cut_off_s(stage.case))
     with ExitStack() as trials:
         everyone: list[Contestant] = []
         each: Contestant
         for entry in entries:
-            everyone.append(each := _Suspect(stage, entry, Goal(stage.records, seconds=_PROBE_S[0]), trials))
+            everyone.append(each := _Suspect(stage, entry, first, trials))
             for seconds in _PROBE_S[1:]:
                 if not each.failure and waits(each.warm.cores, None):
                     each.run_alone(seconds)

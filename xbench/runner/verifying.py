@@ -24,7 +24,7 @@ def verify(
     fresh: bool = True,
     sampled: bool = True,
 ) -> Trial:
-    """The line for the proof. `sites` has a machine for each rank; `fresh` checks for stale values, `sampled` memory."""
+    """The line for the proof. `sites` has each rank's machine; `fresh` checks for stale values, `sampled` memory."""
     try:
         rehearsal = _rehearse(sites[0], case, entry) if fresh else None
         proofs = [site.prove(case, entry, rank, sampled) for rank, site in enumerate(sites)]

@@ -17,6 +17,8 @@ class Grid:
     # For the backends that they name, the only pipelines to run.
     pipelines: tuple[str, ...] = ()
     question: int | None = None
+    # For passes of many seconds, from files that no pipeline maps: the proof has warmed all that there is to warm.
+    short_warm_up: bool = False
 
 
 class Scenario(Generic[Layout]):

@@ -84,6 +84,7 @@ class Csv(Scenario[CsvWorkload]):
                 {"dtype": ["float", "string"], "columns": [4, 64, 256], "records": [5000], "batch_size": [1]},
                 ("tensorflow/per_line", "tensorflow/fused", "torch/csv_module", "caffe2/line_cursor"),
                 question=2,
+                short_warm_up=True,
             ),
             Grid(
                 {

@@ -49,7 +49,7 @@ class Glob(Scenario[GlobWorkload]):
     presets: ClassVar[dict[str, list[Grid]]] = {
         "quick": [Grid({"files": [50]})],
         "standard": [Grid()],
-        "classic": [Grid({"files": [100, 10_000]}, question=1)],
+        "classic": [Grid({"files": [100, 10_000]}, question=1, short_warm_up=True)],
     }
     # TensorFlow lists the files while it builds.
     builds_each_pass = True

@@ -87,6 +87,8 @@ class Goal:
     start_at: float | None = None
     # The trial ends after these, so the last iterator's teardown, seconds long in TensorFlow, need not be waited for.
     final: bool = False
+    # For a warm-up or a probe: give up a pass that has gone on for this long.
+    cut_off_s: float | None = None
 
 
 @dataclass
@@ -111,6 +113,8 @@ class Timing:
     all_cpu_seconds: float = 0
     # The order came after its `start_at`.
     late: bool = False
+    # The pass was given up, and `shortest_pass_s` is an extrapolation.
+    cut_off: bool = False
 
     @property
     def cores(self) -> float:

@@ -1,5 +1,6 @@
 """The one timing loop, for every pipeline."""
 
+import math
 import time
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -64,18 +65,26 @@ class Consumer:
             ended = now()
             if batches == 1:
                 first_ended, first_count = ended, count
-            elif not step:
+            elif not step and not goal.cut_off_s:
                 watch = expected or 0
-            if count == expected:
+            timing.cut_off = batches > 2 and count != expected and ended - began > (goal.cut_off_s or math.inf)
+            if count == expected or timing.cut_off:
                 cells[BEGAN] = 0
                 cpu = _share(linux.session_cpu_seconds() - cpu_before, ended - began, (closed := now()) - opened)
+                if timing.cut_off:
+                    break
         cells[BEGAN] = 0
-        if expected is not None and count != expected:
+        if expected is not None and count != expected and not timing.cut_off:
             raise Failure("wrong", f"a later pass delivered {count:,} records, not the {expected:,} of the first")
         if cpu is None:
             closed = ended
             cpu = _share(linux.session_cpu_seconds() - cpu_before, ended - began, now() - opened)
-        if goal.final and timing.passes + 1 >= goal.passes and timing.seconds + ended - began >= goal.seconds:
+        if (
+            goal.final
+            and not timing.cut_off
+            and timing.passes + 1 >= goal.passes
+            and timing.seconds + ended - began >= goal.seconds
+        ):
             _never_torn_down.append(iterator)
         del iterator
         timing.end_of_pass_s += now() - closed
@@ -88,7 +97,7 @@ class Consumer:
         timing.records += count
         timing.seconds += ended - began
         timing.cpu_seconds += cpu
-        timing.shortest_pass_s = min(timing.shortest_pass_s, ended - began)
+        timing.shortest_pass_s = min(timing.shortest_pass_s, (ended - began) * (expected / count if expected else 1))
         timing.pass_start_s += arrivals[0] - began if arrivals else 0
         if batches > 2:
             timing.further_s += ended - arrivals[1]
