@@ -7,7 +7,7 @@ run: .venv/ready
 	$(BIN)/xbench matrix --scenarios csv,db
 
 test: .venv/ready
-	$(BIN)/pytest --numprocesses 2 --dist loadfile
+	$(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
 
 lint: .venv/ready
 	$(BIN)/ruff check .

@@ -27,11 +27,12 @@ def commands(page):
 
 def brief(words):
     if words[1] == "calibrate":
-        return [*words, "--rounds=2", "--seconds=0.02"]
+        return [*words, "--help"]  # It is slow, and tests/cli runs it in earnest.
     if words[1] != "matrix" or {"--resume", "--dry-run"} & set(words):
         return words
     extra = ["--rounds=1", "--seconds=0", "--method=solo"]
     extra += [] if {"--data", "--study"} & set(words) else ["--set=records=40"]
+    extra += ["--pipelines=*cursor,blocks"] if "--study" in words else []
     return [*words, *extra, *([] if "--backends" in words else ["--backends=caffe2"])]
 
 

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 import xbench
 from xbench import GlobWorkload
 from xbench.formats import tree
-from xbench_tensorflow.base import backend
+from xbench_tensorflow.base import as_written, backend
 
 
 def escape(path: str) -> str:
@@ -49,9 +49,8 @@ def list_files(work: GlobWorkload) -> tf.data.Dataset:
     return without_hidden(tf.data.Dataset.list_files(pattern, shuffle=False), work).batch(work.batch_size)
 
 
-@backend.pipeline("glob", label="tuned")
-def lazy_listing(work: GlobWorkload) -> tf.data.Dataset:
-    """A generator that walks the tree as names are wanted, and hands them over in ever larger groups."""
+def walked(work: GlobWorkload) -> tf.data.Dataset:
+    """From a generator, which hands the names over in ever larger groups."""
 
     def groups() -> Iterator[NDArray[np.object_]]:
         names, size = map(os.fsencode, tree.scan(work.root, work.pattern)), work.batch_size
@@ -63,13 +62,16 @@ def lazy_listing(work: GlobWorkload) -> tf.data.Dataset:
     return names.rebatch(work.batch_size)
 
 
-@backend.pipeline("glob", label="classic")
-def matching_files(work: GlobWorkload) -> tf.data.Dataset:
-    """The `MatchingFilesDataset` op, TensorFlow's own lazy listing."""
-    if escape(work.root) != work.root:
-        raise xbench.Unsupported(
-            "MatchingFilesDataset would walk everything above a folder with a wildcard in its name"
-        )
-    handle = tf.raw_ops.MatchingFilesDataset(patterns=translate(work))
+@backend.pipeline("glob", label="tuned")
+def lazy_listing(work: GlobWorkload) -> tf.data.Dataset:
+    """`MatchingFilesDataset`, which lists a folder when it gets there; or a generator, where that op won't do."""
+    try:
+        pattern = translate(work)
+    except xbench.Unsupported:
+        return as_written(walked(work))
+    # The op walks all that lies below the pattern's first wildcard, even an escaped one.
+    if escape(work.root) != work.root or work.matches_folders:
+        return as_written(walked(work))
+    handle = tf.raw_ops.MatchingFilesDataset(patterns=pattern)
     names = tf.data.experimental.from_variant(handle, tf.TensorSpec([], tf.string))
-    return without_hidden(names, work).batch(work.batch_size)
+    return as_written(without_hidden(names, work).batch(work.batch_size))

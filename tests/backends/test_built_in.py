@@ -1,26 +1,10 @@
 """The real frameworks and stores."""
 
 import json
-import re
-from concurrent.futures import ThreadPoolExecutor
 
-import pytest
-from support import cli, contents, measure
+from support import contents, measure
 
 BACKENDS = ["tensorflow", "torch", "caffe2"]
-
-
-@pytest.fixture(scope="module")
-def checks():
-    with ThreadPoolExecutor(2) as pool:
-        return dict(zip(BACKENDS, pool.map(lambda name: cli("check", name, "--timeout", 120), BACKENDS), strict=True))
-
-
-@pytest.mark.parametrize("backend", BACKENDS)
-def test_every_pipeline_is_exact_on_the_awkward_datasets(checks, backend):
-    done = checks[backend]
-    assert done.returncode == 0, done.stdout
-    assert set(re.findall(r"^(\w+) \w+/\w+: passed [1-9]", done.stdout, re.M)) == {"glob", "csv", "stream", "db"}
 
 
 def test_every_case_of_the_standard_preset_has_a_stock_and_a_tuned_entry_from_each_backend(tmp_path):

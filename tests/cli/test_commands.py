@@ -2,7 +2,7 @@ import re
 
 import pandas as pd
 import pytest
-from support import PLUGINS, TINY_DB_FLAGS, cli
+from support import PLUGINS, ROOT, TINY_DB_FLAGS, cli
 
 import xbench
 
@@ -93,6 +93,11 @@ def test_check_says_what_to_fix(tmp_path):
     )
     done = cli("check", tmp_path / "mine.py")
     assert done.returncode == 1 and "altered" in done.stdout and "dtype=object" in done.stdout
+
+
+def test_the_example_plugin_conforms():
+    done = cli("check", ROOT / "fixtures/polars_plugin/xbench_polars.py")
+    assert done.returncode == 0 and "declined" not in done.stdout, done.stdout
 
 
 def test_calibrate_reads_the_known_answers_both_ways():

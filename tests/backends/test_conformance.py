@@ -1,0 +1,13 @@
+"""`xbench check` on the built-in backends: one record, more workers than files, a partial batch, ranks and the rest."""
+
+import re
+
+import pytest
+from support import cli
+
+
+@pytest.mark.parametrize("backend", ["tensorflow", "torch", "caffe2"])
+def test_every_pipeline_is_exact_on_the_awkward_datasets(backend):
+    done = cli("check", backend, "--timeout", 120)
+    assert done.returncode == 0, done.stdout
+    assert set(re.findall(r"^(\w+) \w+/\w+: passed [1-9]", done.stdout, re.M)) == {"glob", "csv", "stream", "db"}
