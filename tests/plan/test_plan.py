@@ -89,6 +89,11 @@ def test_there_is_no_cluster_case_without_a_pipeline_for_it():
     assert entered(case) == {"a/fast": "unsupported"}
 
 
+def test_a_tpu_run_never_goes_on_with_local_pipelines_alone():
+    with pytest.raises(XbenchError, match="--tpu needs"):
+        plan(scenarios="stream", pipelines="a/fast", tpu="local")
+
+
 def test_a_repeated_key_adds_values():
     assert len(names(scenarios="db", set=["batch_size=1", "batch_size=2"])) == 2
 

@@ -2,6 +2,8 @@ import pandas as pd
 import pytest
 from support import PLUGINS, TINY_DB_FLAGS, cli, marked, measure, rows
 
+import xbench
+
 
 @pytest.fixture(scope="module")
 def broken(tmp_path_factory):
@@ -62,6 +64,27 @@ def test_noise_goes_to_the_log(broken):
     log = (folder / "run" / "frameworks.log").read_text()
     assert "chatter at import" in log and "chatter in a pass" in log and "Traceback" in log
     assert "chatter" not in done.stdout + done.stderr
+
+
+@pytest.mark.parametrize("allowed", [False, True])
+def test_servers_need_a_private_network_or_leave_to_do_without(tmp_path, allowed):
+    plugin = tmp_path / "server.py"
+    plugin.write_text(
+        "import xbench, xbench.linux\n"
+        "def forbidden():\n"
+        "    raise OSError(1, 'Operation not permitted')\n"
+        "xbench.linux.enter_private_network = forbidden\n"
+        "backend = xbench.Backend('server')\n"
+        "@backend.pipeline('stream', supports=['placement'])\n"
+        "def serves(work):\n"
+        "    raise xbench.Unsupported('it was started')\n"
+    )
+    choices = {"scenarios": "stream", "set": {"placement": "cluster", "records": 20}, "allow_open_ports": allowed}
+    row = rows(measure(tmp_path / "run", plugin, **choices))["serves"]
+    assert row.status == "unsupported" and ("it was started" if allowed else "--allow-open-ports") in row.reason
+    if not allowed:
+        with pytest.raises(xbench.XbenchError, match="a remote TPU must reach them"):
+            measure(tmp_path / "tpu", plugin, tpu="grpc://127.0.0.1:1", **choices)
 
 
 def test_a_long_healthy_pass_outlives_the_timeout(tmp_path):

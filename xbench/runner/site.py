@@ -4,7 +4,6 @@ import os
 import tempfile
 import time
 from collections.abc import Sequence
-from dataclasses import replace
 from itertools import count
 from typing import Any
 
@@ -22,7 +21,6 @@ from xbench.runner import cold, freshness, machine, memory, proving, together
 from xbench.runner.hosts import Host, Source
 from xbench.runner.process import TrialProcess
 from xbench.runner.stage import Stage
-from xbench.scenarios import SCENARIOS
 from xbench.trial.messages import Goal, Timing
 
 
@@ -59,7 +57,6 @@ class Site:
     def prepare(self, case: Case, data: Recipe[Any] | DataSpec, progress: Progress = no_progress) -> DatasetInfo:
         if isinstance(data, DataSpec):
             dataset = take_in(data, progress)
-            dataset = replace(dataset, workload=SCENARIOS[case.scenario].describe(dataset.workload))
         else:
             dataset = generate.fetch(case.scenario, data, self.study.seed, progress)
         self._datasets[case.name] = dataset

@@ -52,10 +52,6 @@ class Scenario(Generic[Layout]):
         """The workload for one trial, with stand-ins under `scratch` for whatever a reader might write to."""
         return layout
 
-    def describe(self, layout: Layout) -> Layout:
-        """A user's data, with whatever else pipelines are told of it."""
-        return layout
-
 
 def records_in(settings: Settings, scale: float, *, suited: float, least: int, most: int) -> int:
     """The `records` setting, or else a number that suits the records' size."""

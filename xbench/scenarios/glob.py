@@ -1,14 +1,13 @@
 """glob: list the files that match a pattern."""
 
 import os
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import ClassVar
 
 from xbench.datasets import synthetic
 from xbench.datasets.generate import Recipe, Tally
 from xbench.datasets.synthetic import Chance
-from xbench.formats import tree
 from xbench.records import hash_blobs
 from xbench.scenarios import settings as shared
 from xbench.scenarios.base import Grid, Scenario
@@ -60,6 +59,3 @@ class Glob(Scenario[GlobWorkload]):
 
     def miniature(self, layout: GlobWorkload, records: int) -> Tree:
         return Tree(GlobWorkload(root="", pattern=""), 8, files=8, width=2, depth=layout.pattern.count("/") or 1)
-
-    def describe(self, layout: GlobWorkload) -> GlobWorkload:
-        return replace(layout, matches_folders=tree.matches_folders(layout.root, layout.pattern))

@@ -105,14 +105,16 @@ class Subject:
 
     def _close_ports(self) -> None:
         """TensorFlow's servers accept anyone, on any interface."""
+        tpu = getattr(self.spec.workload, "tpu", None) or ""
         try:
-            if (getattr(self.spec.workload, "tpu", None) or "").startswith("grpc://"):
+            if tpu.startswith("grpc://"):
                 raise OSError(0, "a remote TPU must reach them")
             linux.enter_private_network()
         except OSError as error:
             if not self.spec.allow_open_ports:
-                raise Unsupported(
-                    "its servers would be open to other machines, since they can't have a private network "
+                # A run that was meant for a TPU must not go on without it.
+                raise (XbenchError if tpu else Unsupported)(
+                    "TensorFlow's servers would be open to other machines, since they can't have a private network "
                     f"namespace ({error.strerror}); pass --allow-open-ports to accept that"
                 ) from None
 
