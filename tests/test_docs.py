@@ -32,7 +32,7 @@ def brief(words):
         return words
     extra = ["--rounds=1", "--seconds=0", "--method=solo"]
     extra += [] if {"--data", "--study"} & set(words) else ["--set=records=40"]
-    extra += ["--pipelines=*cursor,blocks"] if "--study" in words else []
+    extra += ["--pipelines=*cursor"] if "--study" in words else []
     return [*words, *extra, *([] if "--backends" in words else ["--backends=caffe2"])]
 
 
