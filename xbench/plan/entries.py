@@ -34,7 +34,9 @@ def enter(drafts: Sequence[Draft], backends: Sequence[BackendInfo], study: Study
         raise XbenchError(
             f"None of the chosen pipelines does these cases of {scenarios}. 'xbench list' shows them all."
         )
-    if study.tpu and not any("placement" in each.supports and each.status == "ok" for case in plan for each in case.entries):
+    if study.tpu and not any(
+        "placement" in each.supports and each.status == "ok" for case in plan for each in case.entries
+    ):
         raise XbenchError("--tpu needs TensorFlow's streaming_files or data_service, and neither can run in this plan.")
     _check_baseline(study.baseline, [entry for case in plan for entry in case.entries])
     return plan
