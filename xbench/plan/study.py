@@ -181,6 +181,9 @@ def _validate(choices: Choices) -> Study:
             if name not in known:
                 raise unknown(kind, name, known)
     defaults = {key: max(getattr(PRESETS[name], key) for name in presets) for key in ("rounds", "seconds")}
+    if presets == ["quick"] and "rounds" not in choices:
+        # With too few rounds for a verdict, the probe for turns would be time wasted.
+        defaults["method"] = "solo"
     try:
         study = Study.model_validate(defaults | choices)
     except ValidationError as error:

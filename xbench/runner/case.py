@@ -70,7 +70,7 @@ class CaseRun:
         memory = sum(trial.peak_memory_mb or 0 for trial in self._lines("proof") if trial.entry in names)
         unfreezable = next((entry.name for entry in entries if entry.solo), None)
         for applies, reason in (
-            (self.study.method == "solo", "--method solo asked for it"),
+            (self.study.method == "solo", "--method solo or the quick preset asked for it"),
             (settings["cache"] == "cold", "the cache is cold, and reads from disk go on while a process is frozen"),
             (settings["step_ms"], "a simulated step would go on while its process is frozen"),
             (len(self.sites) > 1, "the ranks must run at once"),
