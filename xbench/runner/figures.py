@@ -32,7 +32,7 @@ def timed(blank: Trial, built: Built, warm: Timing, timing: Timing, other_load: 
         pass_start_s=timing.pass_start_s / timing.passes,
         # A warm-up that was given up shows the teardown, but not the wait for the end of the data.
         end_of_pass_s=warm.end_of_pass_s / warm.passes + warm.cut_off * timing.end_of_pass_s / timing.passes,
-        utilisation=min(1, timing.steps_s / timing.stepped_s) if timing.steps_s else None,
+        utilisation=min(1.0, timing.steps_s / timing.stepped_s) if timing.steps_s else None,
         other_load=other_load,
     )
 

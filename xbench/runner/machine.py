@@ -64,4 +64,4 @@ class Load:
     def others(self, trials_cpu_s: float) -> float | None:
         """In cores. None for a span too short for the kernel's counters."""
         wall, unused, runner = (now - then for now, then in zip(self._read(), self.before, strict=True))
-        return max(0, len(self.cpus) - (unused + runner + trials_cpu_s) / wall) if wall > 0.2 else None
+        return max(0.0, len(self.cpus) - (unused + runner + trials_cpu_s) / wall) if wall > 0.2 else None
