@@ -64,7 +64,7 @@ def small_blocks(monkeypatch):
         SHOP.replace("3,,,", "3,NA,NA,"),
         SHOP.replace("3,,,", "3,,NaN,"),
         SHOP.replace("1234.5", '"+1.2345E3"'),
-        gzip.compress(SHOP.encode()),
+        pytest.param(gzip.compress(SHOP.encode()), id="gzip"),
     ],
 )
 def test_a_plain_table_is_read_in_place(save, read, content):
