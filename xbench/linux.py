@@ -104,14 +104,27 @@ def session_cpu_seconds() -> float:
     """CPU time of this session leader and its descendants. RUSAGE_CHILDREN alone would omit the living."""
     ended = resource.getrusage(resource.RUSAGE_CHILDREN)
     seconds = time.process_time() + ended.ru_utime + ended.ru_stime
-    try:
-        os.waitid(os.P_ALL, 0, os.WEXITED | os.WNOHANG | os.WNOWAIT)
-    except ChildProcessError:
-        return seconds
-    for pid in set(session(os.getpid())) - {os.getpid()}:
+    for pid in _descendants():
         with suppress(OSError):
             seconds += time.clock_gettime(~pid << 3 | 2)  # The kernel's id for that process's CPU clock.
     return seconds
+
+
+def session_page_faults() -> int:
+    """Likewise, the page faults that needed no read from a device."""
+    faults = sum(resource.getrusage(who).ru_minflt for who in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN))
+    for pid in _descendants():
+        with suppress(*_GONE):
+            faults += int(Path(f"/proc/{pid}/stat").read_bytes().rpartition(b")")[2].split()[7])
+    return faults
+
+
+def _descendants() -> set[int]:
+    try:
+        os.waitid(os.P_ALL, 0, os.WEXITED | os.WNOHANG | os.WNOWAIT)
+    except ChildProcessError:
+        return set()
+    return set(session(os.getpid())) - {os.getpid()}
 
 
 @dataclass(frozen=True)

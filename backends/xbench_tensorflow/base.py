@@ -31,9 +31,11 @@ def start() -> None:
         pass
 
 
-def drain(dataset: tf.data.Dataset, batches: int) -> None:
-    """Only the last batch crosses into Python."""
-    next(iter(dataset.take(batches).skip(batches - 1)))
+def drain(dataset: tf.data.Dataset, batches: int) -> tf.data.Iterator:
+    """Only the last batch crosses into Python. The iterator is returned, so that its teardown is not timed."""
+    iterator = iter(dataset.take(batches).skip(batches - 1))
+    next(iterator)
+    return iterator
 
 
 backend = xbench.Backend(

@@ -1,8 +1,10 @@
 """Listing files."""
 
+import math
 import os
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import islice
 
 import numpy as np
@@ -62,16 +64,24 @@ def walked(work: GlobWorkload) -> tf.data.Dataset:
     return names.rebatch(work.batch_size)
 
 
-@backend.pipeline("glob", label="tuned")
-def lazy_listing(work: GlobWorkload) -> tf.data.Dataset:
-    """`MatchingFilesDataset`, which lists a folder when it gets there; or a generator, where that op won't do."""
+def matching(work: GlobWorkload) -> tf.data.Dataset:
+    """`MatchingFilesDataset`, or a generator where that op won't do."""
     try:
         pattern = translate(work)
     except xbench.Unsupported:
-        return as_written(walked(work))
+        return walked(work)
     # The op walks all that lies below the pattern's first wildcard, even an escaped one.
     if escape(work.root) != work.root or work.matches_folders:
-        return as_written(walked(work))
+        return walked(work)
     handle = tf.raw_ops.MatchingFilesDataset(patterns=pattern)
     names = tf.data.experimental.from_variant(handle, tf.TensorSpec([], tf.string))
-    return as_written(without_hidden(names, work).batch(work.batch_size))
+    return without_hidden(names, work).batch(work.batch_size)
+
+
+@backend.pipeline("glob", label="tuned")
+def lazy_listing(work: GlobWorkload) -> Iterator[NDArray[np.object_]]:
+    """List each folder on getting there, and bring at least 32 names into Python at a time."""
+    size = work.batch_size
+    for group in as_written(matching(replace(work, batch_size=size * math.ceil(32 / size)))):
+        names = group.numpy()
+        yield from (names[at : at + size] for at in range(0, len(names), size))

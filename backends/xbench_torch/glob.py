@@ -1,6 +1,7 @@
 """Listing files."""
 
 import glob
+import math
 import os
 from collections.abc import Iterator
 from typing import Any
@@ -25,8 +26,8 @@ class Names(Dataset[str]):
         return self.names[index]
 
 
-def name_batches(work: GlobWorkload, worker: int, workers: int) -> Iterator[list[str]]:
-    return batched(tree.scan(work.root, work.pattern), work.batch_size)
+def name_groups(work: GlobWorkload, worker: int, workers: int) -> Iterator[list[str]]:
+    return batched(tree.scan(work.root, work.pattern), work.batch_size * math.ceil(32 / work.batch_size))
 
 
 @backend.pipeline("glob")
@@ -36,6 +37,7 @@ def full_glob(work: GlobWorkload) -> DataLoader[Any]:
 
 
 @backend.pipeline("glob", label="tuned")
-def lazy_glob(work: GlobWorkload) -> DataLoader[Any]:
-    """An iterable dataset that walks the tree as names are wanted."""
-    return ready_made(Shares(name_batches, work))
+def lazy_glob(work: GlobWorkload) -> Iterator[list[str]]:
+    """Walk the tree as names are wanted, and pass at least 32 through the loader at a time."""
+    for names in ready_made(Shares(name_groups, work)):
+        yield from (names[at : at + work.batch_size] for at in range(0, len(names), work.batch_size))

@@ -27,6 +27,8 @@ def start(folder, rounds=4):
         env=os.environ | {"XBENCH_TEST_MARK": str(folder), "TMPDIR": str(folder / "tmp")},
         stderr=subprocess.PIPE,
         text=True,
+        # A shell's background job ignores SIGINT, and passes that on.
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     )
 
 

@@ -1,7 +1,8 @@
 """Shuffling and batching records in plain Python."""
 
 import random
-from collections.abc import Iterable, Iterator
+from collections import deque
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from typing import TypeVar
 
@@ -9,11 +10,26 @@ from xbench.workloads import RecordWorkload
 
 Record = TypeVar("Record")
 
+_ANCHORS = 32
+_anchors: deque[object] = deque(maxlen=_ANCHORS)
+
 
 def batched(records: Iterable[Record], size: int) -> Iterator[list[Record]]:
     source = iter(records)
     while batch := list(islice(source, size)):
+        anchor(batch)
         yield batch
+
+
+def anchor(records: Sequence[object]) -> None:
+    """Keep a batch's last record alive for a while, at the top of the heap.
+
+    Otherwise glibc may return each freed batch to the kernel, and reading the next into fresh pages takes up to four
+    times as long. Whether it does is an accident of the heap's layout.
+    """
+    # So the records that are kept never add up to more than one batch.
+    if len(records) >= _ANCHORS:
+        _anchors.append(records[-1])
 
 
 def shuffled(records: Iterable[Record], work: RecordWorkload, worker: int = 0) -> Iterator[Record]:

@@ -12,6 +12,8 @@ from xbench.formats.csv import positions
 from xbench.records import Matrix
 from xbench.workloads import CsvWorkload
 
+_PIECE_BYTES = 2**18
+
 
 @dataclass
 class Chunk:
@@ -34,8 +36,7 @@ class Chunk:
 class Parser:
     """Decodes blocks of whole rows. It releases the GIL while it parses."""
 
-    def __init__(self, work: CsvWorkload, *, threads: bool = False) -> None:
-        self.threads = threads
+    def __init__(self, work: CsvWorkload) -> None:
         self.names = [str(index) for index in range(len(work.columns))]
         self.numeric, self.textual = positions(work, "number"), positions(work, "text")
         types = {str(i): pa.float32() for i in self.numeric} | {str(i): pa.string() for i in self.textual}
@@ -43,7 +44,7 @@ class Parser:
         self.convert = pyarrow.csv.ConvertOptions(column_types=types, null_values=["", work.na], check_utf8=False)
 
     def __call__(self, block: bytes) -> Chunk:
-        read = pyarrow.csv.ReadOptions(column_names=self.names, block_size=len(block) + 1, use_threads=self.threads)
+        read = pyarrow.csv.ReadOptions(column_names=self.names, block_size=self._piece(block), use_threads=False)
         # pyarrow would take a first cell that starts with U+FEFF for a byte order mark.
         source = pa.py_buffer(b"\n" + block if block.startswith(b"\xef\xbb\xbf") else block)
         rows = pyarrow.csv.read_csv(source, read, self.parse, self.convert).combine_chunks().to_batches()[0]
@@ -52,6 +53,12 @@ class Parser:
         else:
             numbers = np.empty((len(rows), 0), np.float32)
         return Chunk(numbers, [rows.column(index) for index in self.textual])
+
+    def _piece(self, block: bytes) -> int:
+        """Long text parses twice as fast in pieces. But a row must fit in one, and a quoted CRLF can tear."""
+        half = _PIECE_BYTES // 2
+        rows_fit = all(block.find(b"\n", at, at + half) >= 0 for at in range(0, len(block) - half, half))
+        return _PIECE_BYTES if self.textual and rows_fit and not self.parse.newlines_in_values else len(block) + 1
 
 
 def join(chunks: Sequence[Chunk]) -> Chunk:

@@ -8,6 +8,7 @@ from types import ModuleType
 from typing import Any, Protocol
 
 from xbench.formats import leveldb, lmdb, minidb
+from xbench.formats.batching import anchor
 from xbench.workloads import DbWorkload
 
 # Each module has a `Store`, `write(path, batches, sub_db)` and `stage(path, folder)`.
@@ -70,4 +71,5 @@ def columns(records: Iterator[Pair], size: int) -> Iterator[tuple[Sequence[bytes
     """Batches as (keys, values)."""
     while batch := list(islice(records, size)):
         keys, values = zip(*batch, strict=True)
+        anchor(values)
         yield keys, values

@@ -8,6 +8,9 @@ from xbench.results.run import Run
 START_UP_SHARE = 0.5
 OTHER_CORES = 0.2
 MOST_ROUNDS = 200
+# For each core in use. A fault takes from under 1 µs to over 5 µs, on a virtual machine.
+PAGE_FAULTS_PER_S = 75_000
+KEEP_THE_HEAP = "MALLOC_TRIM_THRESHOLD_=1073741824 MALLOC_MMAP_THRESHOLD_=33554432"
 
 
 def case_cautions(run: Run, case: Case) -> list[str]:
@@ -17,7 +20,8 @@ def case_cautions(run: Run, case: Case) -> list[str]:
 def cautions(case: Standings) -> list[str]:
     if not case.ranked:
         return []
-    return [*_unfinished(case), *_false_verdicts(case), *_start_up(case), *_wide_intervals(case), *_other_load(case)]
+    checks = _unfinished, _false_verdicts, _start_up, _fresh_memory, _wide_intervals, _other_load
+    return [text for check in checks for text in check(case)]
 
 
 def _unfinished(case: Standings) -> list[str]:
@@ -44,6 +48,17 @@ def _start_up(case: Standings) -> list[str]:
     return [
         f"A pass is mostly start-up for {names(rows)}: up to {share:.0%} of it goes by before the first batch, so the "
         f"rate says little about a long epoch. {cure}."
+    ]
+
+
+def _fresh_memory(case: Standings) -> list[str]:
+    rows = [row for row in case.rivals if row["page_faults_per_s"] > PAGE_FAULTS_PER_S * max(1, row["cores"])]
+    if not rows or any("MALLOC_TRIM_THRESHOLD_" in machine.variables for machine in case.manifest.machines):
+        return []
+    return [
+        f"Fresh memory slows {names(rows)}: up to {max(row['page_faults_per_s'] for row in rows):,.0f} page faults a "
+        "second. glibc may be returning each batch to the kernel, which depends on the heap's layout and can cost "
+        f"up to 4×. To see how much it costs here, run again with {KEEP_THE_HEAP} in the environment."
     ]
 
 

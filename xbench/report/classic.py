@@ -81,7 +81,8 @@ def _parsing(cases: Sequence[Standings]) -> list[Block]:
     headers = ["case", "per_line", "fused", "fused's speed", "verdict", "per_line, drained", "fused, drained"]
     note = (
         "Time per record. Drained: TensorFlow consumes the dataset inside its own runtime, so no record crosses into "
-        "Python. That is an unranked diagnostic, with no proof and no interval."
+        "Python. That is an unranked diagnostic, with no proof and no interval. Crossing has a cost for each batch, "
+        "so it shows most at batch_size=1, where it can hide the difference between the decoders."
     )
     return [Bullets(duels.tallies(found)), Table(headers, rows, (1, 2, 3, 5, 6)), Paragraph(note, "note")]
 

@@ -181,6 +181,7 @@ class Trial:
     # Of all passes, each from iter() to its last record.
     seconds: float | None = None
     cpu_seconds: float | None = None
+    page_faults: int | None = None
     start_s: float | None = None
     build_s: float | None = None
     first_batch_s: float | None = None

@@ -24,7 +24,7 @@ _FIGURES = [
     *("further_batch_s", "pass_s", "pass_start_s", "end_of_pass_s", "import_s", "start_s", "build_s", "cores"),
     *("cpu_s_per_million", "peak_memory_mb", "mapped_memory_mb", "import_memory_mb", "utilisation"),
     *("utilisation_low", "utilisation_high", "slowest_rank", "slowest_rank_records_per_s", "drained_records_per_s"),
-    *("other_load", "control_ratio", "control_ratio_low", "control_ratio_high"),
+    *("page_faults_per_s", "other_load", "control_ratio", "control_ratio_low", "control_ratio_high"),
 ]
 _LAST_TEXTS = ["control_of", "control_verdict", "first_batch_verdict"]
 _WHOLE = ["workers", "records", "rounds", "rounds_needed", "slowest_rank"]
@@ -190,6 +190,10 @@ def _figures(one: Measured) -> dict[str, Any]:
     row["pass_s"] = records / row["records_per_s"]
     row["cores"] = cpu / sum(trial.seconds or 0 for trial in timed)
     row["cpu_s_per_million"] = 1e6 * cpu / (records * sum(trial.passes or 0 for trial in timed))
+    if faults := [
+        trial.page_faults / trial.seconds for trial in timed if trial.page_faults is not None and trial.seconds
+    ]:
+        row["page_faults_per_s"] = fmean(faults)
     if drains := [records / trial.drain_s for trial in timed if trial.drain_s]:
         row["drained_records_per_s"] = statistics.mean(drains).value
     if shares := timed[0].rank_records:

@@ -7,7 +7,7 @@ from xbench.trial.messages import Built, Failure, Goal, Timing
 
 
 def cut_off_s(case: Case) -> float | None:
-    return 0.6 if case.short_warm_up else None
+    return 0.3 if case.short_warm_up else None
 
 
 def warm_up(case: Case, records: int, seconds: float) -> Goal:
@@ -24,6 +24,7 @@ def timed(blank: Trial, built: Built, warm: Timing, timing: Timing, other_load: 
         passes=timing.passes,
         seconds=timing.seconds,
         cpu_seconds=timing.cpu_seconds,
+        page_faults=timing.page_faults,
         start_s=built.start_s,
         build_s=built.build_s,
         first_batch_s=None if first is None else built.build_s + first,

@@ -12,7 +12,7 @@ from xbench.runner.site import Site
 from xbench.trial.messages import Built, Failure, Goal, Timing
 
 # Of a pass's figures, those that add up over ranks. For the rest the slowest rank counts.
-_SHARED_OUT = ("records", "cpu_seconds", "all_cpu_seconds", "stepped_s", "steps_s", "further_batches")
+_SHARED_OUT = ("records", "cpu_seconds", "all_cpu_seconds", "page_faults", "stepped_s", "steps_s", "further_batches")
 _ADDED_UP = [
     field.name for field in fields(Timing) if field.name not in ("shortest_pass_s", "latencies", "late", "cut_off")
 ]

@@ -17,7 +17,7 @@ class Grid:
     # For the backends that they name, the only pipelines to run.
     pipelines: tuple[str, ...] = ()
     question: int | None = None
-    # For passes of many seconds, from files that no pipeline maps: the proof has warmed all that there is to warm.
+    # For long passes, from files that no pipeline maps: the proof has warmed all that there is to warm.
     short_warm_up: bool = False
 
 

@@ -16,6 +16,7 @@ from xbench.errors import XbenchError
 from xbench.formats.csv import positions
 from xbench.formats.files import open_to_write
 from xbench.records import hash_rows, hash_text
+from xbench.results.model import Value
 from xbench.scenarios import settings as shared
 from xbench.scenarios.base import Grid, Scenario, records_in
 from xbench.scenarios.settings import Setting, Settings
@@ -62,6 +63,11 @@ class Tables(Recipe[CsvWorkload]):
         return rows.tobytes()
 
 
+def _decoders(values: dict[str, list[Value]]) -> Grid:
+    pipelines = "tensorflow/per_line", "tensorflow/fused", "torch/csv_module", "caffe2/line_cursor"
+    return Grid({**values, "records": [5000]}, pipelines, question=2, short_warm_up=True)
+
+
 class Csv(Scenario[CsvWorkload]):
     about = "decode tables into a float32 matrix and text columns"
     batch_form = "rows"
@@ -80,12 +86,9 @@ class Csv(Scenario[CsvWorkload]):
         "quick": [Grid()],
         "standard": [Grid(), Grid({"dtype": ["string"], "columns": [4]})],
         "classic": [
-            Grid(
-                {"dtype": ["float", "string"], "columns": [4, 64, 256], "records": [5000], "batch_size": [1]},
-                ("tensorflow/per_line", "tensorflow/fused", "torch/csv_module", "caffe2/line_cursor"),
-                question=2,
-                short_warm_up=True,
-            ),
+            _decoders({"dtype": ["float", "string"], "columns": [4, 64, 256]}),
+            # Crossing into Python costs by the batch, so it shows in full here, and hides the decoders.
+            _decoders({"dtype": ["float"], "columns": [4], "batch_size": [1]}),
             Grid(
                 {
                     **{"columns": [16], "files": [8], "records": [4096], "shuffle": [1024], "epochs": [2]},
@@ -96,6 +99,7 @@ class Csv(Scenario[CsvWorkload]):
                     *("torch/arrow", "caffe2/line_cursor"),
                 ),
                 question=3,
+                short_warm_up=True,
             ),
         ],
     }

@@ -111,6 +111,7 @@ class Timing:
     latencies: list[float] = field(default_factory=list)
     # With the waits between passes.
     all_cpu_seconds: float = 0
+    page_faults: int = 0
     # The order came after its `start_at`.
     late: bool = False
     # The pass was given up, and `shortest_pass_s` is an extrapolation.

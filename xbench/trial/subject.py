@@ -40,6 +40,8 @@ class Subject:
         self.function = backend._pipelines[spec.scenario, spec.pipeline].function
         self.each_pass = spec.builds_each_pass or inspect.isgeneratorfunction(inspect.unwrap(self.function))
         self.built: Any = None
+        # What a drain returned, kept so that its teardown is not timed.
+        self.drained: object = None
         self.has_delivered = False
         self.oversleep_s = oversleep() if spec.step_ms else 0
 
@@ -81,7 +83,7 @@ class Subject:
         if not self.backend._drain:
             return None
         began = time.monotonic()
-        self.backend._drain(self._source(), batches)
+        self.drained = self.backend._drain(self._source(), batches)
         return time.monotonic() - began
 
     def release(self) -> None:

@@ -26,10 +26,11 @@ class Consumer:
 
     def run(self, goal: Goal) -> Timing:
         timing = Timing()
-        cpu = linux.session_cpu_seconds()
+        cpu, faults = linux.session_cpu_seconds(), linux.session_page_faults()
         while timing.passes < goal.passes or timing.seconds < goal.seconds:
             self._one_pass(goal, timing)
         timing.all_cpu_seconds = linux.session_cpu_seconds() - cpu
+        timing.page_faults = linux.session_page_faults() - faults
         return timing
 
     def _one_pass(self, goal: Goal, timing: Timing) -> None:
