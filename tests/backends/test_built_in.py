@@ -29,7 +29,7 @@ def test_ranks_are_exactly_once_on_uneven_shards(tmp_path):
 
 
 def test_the_classic_diagnostic_drains_tensorflow_alone(tmp_path):
-    settings = {"dtype": "string", "columns": 4, "records": 50}
+    settings = {"dtype": "string", "columns": 4, "records": 50, "batch_size": 1}
     run = measure(tmp_path, scenarios="csv", preset="classic", pipelines="fused,line_cursor", set=settings)
     assert run.summary.set_index("backend")["drained_records_per_s"].gt(0).to_dict() == {
         "tensorflow": True,

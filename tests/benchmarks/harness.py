@@ -9,7 +9,7 @@ import time
 from contextlib import closing, contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
-from statistics import median
+from statistics import geometric_mean, median
 
 import psutil
 from support import BIN, TINY_DB, measure, rows
@@ -54,10 +54,10 @@ def _overhead(backend, scenario, pipeline):
             return rate(solo.measure([site], case, entry, blank, records, 0.15, None))
 
         def in_turns():
-            return rate(site.in_turns(case, [entry, entry], blank, {})[0])
+            return geometric_mean(map(rate, site.in_turns(case, [entry, entry], blank, {})))
 
         bare = Bare(f"xbench_{backend}.{scenario}:{pipeline}", dataset(scenario))
-        rates = alternate([alone, in_turns, bare], 24)
+        rates = alternate([alone, in_turns, bare], 60)
     yield ratio(
         f"{scenario} `{backend}/{pipeline}` through xbench, solo / in a bare loop", rates, alone, bare, 0.95, 1.05
     )

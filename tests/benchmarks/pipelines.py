@@ -23,7 +23,7 @@ def db():
         data = dataset("db", record_bytes=size)
         cursor, alone = Bare("xbench_caffe2.db:cursor", data), Bare("benchmarks.yardsticks:Iternext", data)
         one, four = (Bare("xbench_caffe2.db:shared_batches", data, workers) for workers in (1, 4))
-        rates = alternate([cursor, alone, one, four])
+        rates = alternate([cursor, alone, one, four], 30)
         yield ratio(f"caffe2's `cursor` / a bare `iternext` loop, {spelled}", rates, cursor, alone, 0.9)
         yield ratio(f"caffe2's `shared_batches`, 4 threads / 1, {spelled}", rates, four, one, 0.7)
 

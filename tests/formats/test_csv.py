@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -72,6 +73,17 @@ def test_both_parsers_decode_what_was_written_in_order(new_folder, table, size):
     chunks = [*map(csv_arrow.Parser(work), plain.blocks(work, size=size))]
     np.testing.assert_array_equal([number for chunk in chunks for number in chunk.numbers[:, 0]], numbers)
     assert texts == [cell for chunk in chunks for cell in chunk.texts[0].to_pylist()] == [text for text, _ in written]
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [["x" * 1000] * 900, ["a", "x" * 700_000, "b"], ["x" * 131_000] * 7, ["\r\n" * 1000 + "x"] * 900],
+    ids=["many", "one longer than a piece", "half a piece", "line breaks"],
+)
+def test_pyarrow_reads_a_large_block_whatever_its_rows(cells):
+    work = CsvWorkload(files=[], columns=COLUMNS, multiline="\n" in cells[0])
+    chunk = csv_arrow.Parser(work)("".join(f'"{cell}",{n}\n' for n, cell in enumerate(cells)).encode())
+    assert chunk.texts[0].to_pylist() == cells and chunk.numbers[:, 0].tolist() == list(range(len(cells)))
 
 
 @seeded

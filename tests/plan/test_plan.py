@@ -109,6 +109,14 @@ def test_classic_asks_all_five_questions():
     assert {each.case.question for each in drafts(preset="classic")} == {1, 2, 3, 4, 5}
 
 
+def test_classic_times_each_shape_of_table_in_batches_and_one_by_the_record():
+    cases = [each.case.settings for each in drafts(preset="classic") if each.case.question == 2]
+    assert [(each["dtype"], each["columns"], each["batch_size"]) for each in cases if each["records"] == 5000] == [
+        *((kind, columns, 256) for kind in ("float", "string") for columns in (4, 64, 256)),
+        ("float", 4, 1),
+    ]
+
+
 def test_datasets_with_one_name_get_a_case_each():
     assert names(own=[cases.Own("csv", "a.csv")] * 2) == ["csv data=a.csv (1)", "csv data=a.csv (2)"]
 

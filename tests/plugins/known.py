@@ -1,5 +1,6 @@
 """Pipelines whose use of memory, CPU and time is known."""
 
+import mmap
 import multiprocessing
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -45,6 +46,26 @@ def busy_workers(work):
 
     def one_pass():
         pool.map(burn, [0.2, 0.2], chunksize=1)
+        yield from light(work)
+
+    return Again(one_pass)
+
+
+def touch(pages):
+    with mmap.mmap(-1, pages * mmap.PAGESIZE) as fresh:
+        fresh.madvise(mmap.MADV_NOHUGEPAGE)
+        for page in range(pages):
+            fresh[page * mmap.PAGESIZE] = 1
+
+
+@backend.pipeline("db")
+def faulting(work):
+    """It touches 2,000 fresh pages in a pass, and its worker 3,000."""
+    pool = fork.Pool(1)
+
+    def one_pass():
+        touch(2000)
+        pool.apply(touch, [3000])
         yield from light(work)
 
     return Again(one_pass)

@@ -1,3 +1,5 @@
+import re
+
 import pytest
 from report.made_up import Contest, make_run, one_case
 from report.made_up import Contestant as C
@@ -147,6 +149,19 @@ def test_cautions_say_what_to_do():
     assert "used 0.6 cores" in cautions(one_case(C("a/x", timed={"other_load": 0.6})))
     assert not cautions(one_case(C("a/x", timed={"other_load": 0.1})))
     assert "Only 2 of 5 rounds" in cautions(one_case(C("a/x"), finished=2))
+
+
+def test_a_lesser_start_up_matters_only_in_a_backends_best():
+    slow_start = {"pass_start_s": 3}
+    assert "holds back a/x: up to 30%" in cautions(one_case(C("a/x", timed=slow_start), C("b/y", 2000)))
+    assert not cautions(one_case(C("a/x", timed=slow_start), C("a/z", 1500), C("b/y", 2000)))
+
+
+def test_many_page_faults_are_a_caution_until_the_heap_is_kept():
+    run = one_case(C("a/x", timed={"page_faults": 3_000_000}), C("b/y", 2000, timed={"page_faults": 1000}))
+    assert "Fresh memory slows a/x:" in cautions(run) and "MALLOC_TRIM_THRESHOLD_=" in cautions(run)
+    run.manifest.machines[0].variables.update(re.findall(r"(MALLOC_\w+)=(\d+)", cautions(run)))
+    assert not cautions(run)
 
 
 def test_wide_intervals_come_with_the_rounds_that_would_do():

@@ -23,6 +23,11 @@ def test_living_workers_cpu_counts_and_cpus_holds_them(tmp_path):
     assert row.cores <= 1.05
 
 
+def test_page_faults_count_over_the_whole_tree(tmp_path):
+    row = rows(measure(tmp_path, "known.py", pipelines="faulting"))["faulting"]
+    assert row.page_faults_per_s * row.pass_s == pytest.approx(5000, rel=0.1)
+
+
 @pytest.mark.parametrize(
     ("choices", "reason"),
     [

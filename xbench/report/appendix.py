@@ -17,7 +17,8 @@ def method(manifest: Manifest) -> list[Block]:
         "Rate": (
             "Records over time for whole passes after a warm-up, each from iter() to its last record, delivered to "
             f"one Python consumer. A trial is a fresh process with at least {manifest.seconds:g} s of timed work, and "
-            "a round is one trial of each entry. A rate is the geometric mean of its rounds; none is dropped."
+            "a round is one trial of each entry. A rate is the geometric mean of its rounds; none is dropped. "
+            "Every pass pays for starting an iterator, so short passes understate a pipeline that is slow to start."
         ),
         "Other clocks": (
             "The first batch includes building the pipeline, but not the framework's import or its one-off start. "

@@ -1,16 +1,19 @@
 """Reasons to doubt a case's figures, each with what to do about it."""
 
-from xbench.report.standings import RATE, UTILISATION, Standings, names, order
+from xbench.report.standings import RATE, UTILISATION, Standings, best_of_each_backend, names, order
 from xbench.results import statistics
 from xbench.results.model import Case
 from xbench.results.run import Run
 
 START_UP_SHARE = 0.5
+# For a backend's best entry, on which the headline rests.
+TELLING_START_UP_SHARE = 0.25
 OTHER_CORES = 0.2
 MOST_ROUNDS = 200
 # For each core in use. A fault takes from under 1 µs to over 5 µs, on a virtual machine.
 PAGE_FAULTS_PER_S = 75_000
-KEEP_THE_HEAP = "MALLOC_TRIM_THRESHOLD_=1073741824 MALLOC_MMAP_THRESHOLD_=33554432"
+# Without the last, glibc would still give back the heaps of TensorFlow's threads.
+KEEP_THE_HEAP = {"MALLOC_TRIM_THRESHOLD_": 2**30, "MALLOC_MMAP_THRESHOLD_": 2**25, "MALLOC_ARENA_MAX": 1}
 
 
 def case_cautions(run: Run, case: Case) -> list[str]:
@@ -39,26 +42,34 @@ def _false_verdicts(case: Standings) -> list[str]:
 
 
 def _start_up(case: Standings) -> list[str]:
-    rows = [row for row in case.rivals if row["pass_start_s"] > START_UP_SHARE * row["pass_s"]]
     # In a listing, the wait for the first name is the very thing measured.
-    if not rows or case.lists_names:
+    if case.lists_names:
         return []
-    share = min(1, max(row["pass_start_s"] / row["pass_s"] for row in rows))
+    shares = {row: min(1, row["pass_start_s"] / row["pass_s"]) for row in case.rivals}
     cure = "Raise --set records=N" if case.case.data is None else "Measure on more data"
-    return [
-        f"A pass is mostly start-up for {names(rows)}: up to {share:.0%} of it goes by before the first batch, so the "
-        f"rate says little about a long epoch. {cure}."
-    ]
+    if rows := [row for row in shares if shares[row] > START_UP_SHARE]:
+        return [
+            f"A pass is mostly start-up for {names(rows)}: up to {max(shares.values()):.0%} of it goes by before the "
+            f"first batch, so the rate says little about a long epoch. {cure}."
+        ]
+    best = best_of_each_backend(case.rivals, RATE).values()
+    if len(best) > 1 and (rows := [row for row in best if shares[row] > TELLING_START_UP_SHARE]):
+        return [
+            f"Start-up holds back {names(rows)}: up to {max(shares[row] for row in rows):.0%} of a pass goes by before "
+            f"the first batch, so a long epoch may compare the backends differently. {cure}."
+        ]
+    return []
 
 
 def _fresh_memory(case: Standings) -> list[str]:
     rows = [row for row in case.rivals if row["page_faults_per_s"] > PAGE_FAULTS_PER_S * max(1, row["cores"])]
-    if not rows or any("MALLOC_TRIM_THRESHOLD_" in machine.variables for machine in case.manifest.machines):
+    if not rows or all(KEEP_THE_HEAP.keys() <= machine.variables.keys() for machine in case.manifest.machines):
         return []
+    variables = " ".join(f"{name}={value}" for name, value in KEEP_THE_HEAP.items())
     return [
         f"Fresh memory slows {names(rows)}: up to {max(row['page_faults_per_s'] for row in rows):,.0f} page faults a "
         "second. glibc may be returning each batch to the kernel, which depends on the heap's layout and can cost "
-        f"up to 4×. To see how much it costs here, run again with {KEEP_THE_HEAP} in the environment."
+        f"up to 4×. To see how much it costs here, run again with {variables} in the environment."
     ]
 
 

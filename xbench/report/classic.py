@@ -14,6 +14,10 @@ UNPAIRED = (
     "These compare separate cases on one machine, which were not measured in the same rounds: the intervals are "
     "unpaired, and don't cover the machine's drift between cases."
 )
+BESIDE = (
+    "Each backend's best in the same cases. They hold only the pipelines that the question needs, so mind the labels: "
+    "it is the standard cases that compare the backends."
+)
 
 
 def answers(cases: Sequence[Standings], colours: dict[str, str]) -> list[Block]:
@@ -25,7 +29,7 @@ def answers(cases: Sequence[Standings], colours: dict[str, str]) -> list[Block]:
             if missing := sum(len(case.unranked) for case in own):
                 left_out = words.count(missing, "entry of these cases was", "entries of these cases were")
                 blocks.append(Paragraph(f"{left_out} not ranked; each case gives the reasons.", "note"))
-            blocks += [Paragraph("Each backend's best in the same cases:", "note"), backend_table(own, colours)]
+            blocks += [Paragraph(BESIDE, "note"), backend_table(own, colours)]
     return blocks
 
 

@@ -72,7 +72,8 @@ def columns(case: Standings, brief: bool = False) -> list[Column]:
 
 def detail_columns(case: Standings) -> list[Column]:
     """What the main table leaves out, where any entry has it."""
-    clocks = {"import": "import_s", "start": "start_s", "build": "build_s", "pass": "pass_s", "end": "end_of_pass_s"}
+    clocks = {"import": "import_s", "start": "start_s", "build": "build_s", "pass": "pass_s"}
+    clocks |= {"its start-up": "pass_start_s", "end": "end_of_pass_s"}
     on_rate = [
         Column("rate ratio", lambda row: _ratio(row, False)),
         Column("rate verdict", lambda row: row.text("verdict"), False),

@@ -58,7 +58,7 @@ class Db(Scenario[DbWorkload]):
         "standard": [Grid()],
         "classic": [
             Grid(
-                {"record_bytes": [1024], "workers": [1, 2, 4]},
+                {"record_bytes": [1024], "records": [32768], "workers": [1, 2, 4]},
                 (
                     *("caffe2/cursor", "caffe2/shared_reader", "caffe2/shared_batches"),
                     *("torch/iterable", "tensorflow/generator"),

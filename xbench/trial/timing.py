@@ -68,7 +68,7 @@ class Consumer:
                 first_ended, first_count = ended, count
             elif not step and not goal.cut_off_s:
                 watch = expected or 0
-            timing.cut_off = batches > 2 and count != expected and ended - began > (goal.cut_off_s or math.inf)
+            timing.cut_off = batches > 1 and count != expected and ended - began > (goal.cut_off_s or math.inf)
             if count == expected or timing.cut_off:
                 cells[BEGAN] = 0
                 cpu = _share(linux.session_cpu_seconds() - cpu_before, ended - began, (closed := now()) - opened)
