@@ -1,10 +1,8 @@
 """Listing files."""
 
-import math
 import os
 import re
 from collections.abc import Iterator
-from dataclasses import replace
 from itertools import islice
 
 import numpy as np
@@ -14,6 +12,7 @@ from numpy.typing import NDArray
 import xbench
 from xbench import GlobWorkload
 from xbench.formats import tree
+from xbench.formats.batching import group_sizes, growing
 from xbench_tensorflow.base import as_written, backend
 
 
@@ -52,20 +51,15 @@ def list_files(work: GlobWorkload) -> tf.data.Dataset:
 
 
 def walked(work: GlobWorkload) -> tf.data.Dataset:
-    """From a generator, which hands the names over in ever larger groups."""
-
     def groups() -> Iterator[NDArray[np.object_]]:
-        names, size = map(os.fsencode, tree.scan(work.root, work.pattern)), work.batch_size
-        while group := list(islice(names, size)):
+        for group in growing(map(os.fsencode, tree.scan(work.root, work.pattern)), work.batch_size):
             yield np.array(group, dtype=object)
-            size = size * 2 if size < 1024 else size
 
-    names = tf.data.Dataset.from_generator(groups, output_signature=tf.TensorSpec([None], tf.string))
-    return names.rebatch(work.batch_size)
+    return tf.data.Dataset.from_generator(groups, output_signature=tf.TensorSpec([None], tf.string))
 
 
-def matching(work: GlobWorkload) -> tf.data.Dataset:
-    """`MatchingFilesDataset`, or a generator where that op won't do."""
+def name_groups(work: GlobWorkload) -> tf.data.Dataset:
+    """Ever larger groups of whole batches, from `MatchingFilesDataset`, or from a generator where that won't do."""
     try:
         pattern = translate(work)
     except xbench.Unsupported:
@@ -75,13 +69,12 @@ def matching(work: GlobWorkload) -> tf.data.Dataset:
         return walked(work)
     handle = tf.raw_ops.MatchingFilesDataset(patterns=pattern)
     names = tf.data.experimental.from_variant(handle, tf.TensorSpec([], tf.string))
-    return without_hidden(names, work).batch(work.batch_size)
+    return without_hidden(names, work).batch(work.batch_size).rebatch(list(islice(group_sizes(work.batch_size), 100)))
 
 
 @backend.pipeline("glob", label="tuned")
 def lazy_listing(work: GlobWorkload) -> Iterator[NDArray[np.object_]]:
-    """List each folder on getting there, and bring at least 32 names into Python at a time."""
-    size = work.batch_size
-    for group in as_written(matching(replace(work, batch_size=size * math.ceil(32 / size)))):
+    """List each folder on getting there. The first batch crosses into Python alone, and later ones in groups."""
+    for group in as_written(name_groups(work)):
         names = group.numpy()
-        yield from (names[at : at + size] for at in range(0, len(names), size))
+        yield from (names[at : at + work.batch_size] for at in range(0, len(names), work.batch_size))

@@ -1,7 +1,6 @@
 """Listing files."""
 
 import glob
-import math
 import os
 from collections.abc import Iterator
 from typing import Any
@@ -10,7 +9,7 @@ from torch.utils.data import DataLoader, Dataset
 
 from xbench import GlobWorkload
 from xbench.formats import tree
-from xbench.formats.batching import batched
+from xbench.formats.batching import growing
 from xbench_torch.base import Shares, backend, ready_made
 
 
@@ -27,7 +26,7 @@ class Names(Dataset[str]):
 
 
 def name_groups(work: GlobWorkload, worker: int, workers: int) -> Iterator[list[str]]:
-    return batched(tree.scan(work.root, work.pattern), work.batch_size * math.ceil(32 / work.batch_size))
+    return growing(tree.scan(work.root, work.pattern), work.batch_size)
 
 
 @backend.pipeline("glob")
@@ -38,6 +37,6 @@ def full_glob(work: GlobWorkload) -> DataLoader[Any]:
 
 @backend.pipeline("glob", label="tuned")
 def lazy_glob(work: GlobWorkload) -> Iterator[list[str]]:
-    """Walk the tree as names are wanted, and pass at least 32 through the loader at a time."""
+    """Walk the tree as names are wanted. The first batch goes through the loader alone, and later ones in groups."""
     for names in ready_made(Shares(name_groups, work)):
         yield from (names[at : at + work.batch_size] for at in range(0, len(names), work.batch_size))

@@ -21,30 +21,40 @@ def dataset(scenario, **settings):
     return generate.fetch(scenario, recipe, 0)
 
 
-def _serve(name, work, line):
+def _serve(name, work, warms_up, line):
     os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
     function = pkgutil.resolve_name(name)
     built = None if inspect.isgeneratorfunction(function) else function(work)
     paired = hasattr(work, "columns") or hasattr(work, "sub_db")
+
+    def one_pass():
+        began, count = time.perf_counter(), 0
+        for batch in function(work) if built is None else built:
+            count += len(batch[0] if paired else batch)
+            last = time.perf_counter()
+        return count, last - began
+
     while line.recv():
+        # As in a trial. A first pass after a pause is some 6% slower.
+        if warms_up:
+            one_pass()
         records = seconds = 0
         while seconds < SLICE_S:
-            began = time.perf_counter()
-            for batch in function(work) if built is None else built:
-                records += len(batch[0] if paired else batch)
-                last = time.perf_counter()
-            seconds += last - began
+            count, took = one_pass()
+            records, seconds = records + count, seconds + took
         line.send(records / seconds)
 
 
 class Bare:
     """Calling it gives a rate."""
 
-    def __init__(self, name, data, workers=2):
+    def __init__(self, name, data, workers=2, warms_up=False):
         self.name = name.rpartition(":")[2]
         spawn = multiprocessing.get_context("spawn")
         self.line, theirs = spawn.Pipe()
-        self.process = spawn.Process(target=_serve, args=[name, replace(data.workload, workers=workers), theirs])
+        self.process = spawn.Process(
+            target=_serve, args=[name, replace(data.workload, workers=workers), warms_up, theirs]
+        )
         self.process.start()
         theirs.close()
         self()

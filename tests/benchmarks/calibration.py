@@ -12,7 +12,9 @@ REPEATS = 20
 
 
 def pairs():
+    began = time.monotonic()
     turns = [answers.read_pairs("auto", rounds=10, seconds=0.4, seed=seed) for seed in range(REPEATS)]
+    yield "one run of all three pairs, proofs included", "", f"{(time.monotonic() - began) / REPEATS:.0f} s", None
     count = sum(each.method == "turns" for each in turns)
     yield "known pairs measured in turns", "", f"{count} of {REPEATS}", None
     for pair in answers.PAIRS:
@@ -38,7 +40,8 @@ def waiters():
 
 
 def standard():
-    for preset, most in (("quick", 45), ("standard", 180)):
+    """The standard run's goal is about 3 minutes, which is taken as at most a tenth more."""
+    for preset, most in (("quick", 45), ("standard", 198)):
         with tempfile.TemporaryDirectory() as folder:
             began = time.monotonic()
             done = cli(

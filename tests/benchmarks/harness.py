@@ -56,8 +56,8 @@ def _overhead(backend, scenario, pipeline):
         def in_turns():
             return geometric_mean(map(rate, site.in_turns(case, [entry, entry], blank, {})))
 
-        bare = Bare(f"xbench_{backend}.{scenario}:{pipeline}", dataset(scenario))
-        rates = alternate([alone, in_turns, bare], 60)
+        bare = Bare(f"xbench_{backend}.{scenario}:{pipeline}", dataset(scenario), warms_up=True)
+        rates = alternate([alone, in_turns, bare], 100)
     yield ratio(
         f"{scenario} `{backend}/{pipeline}` through xbench, solo / in a bare loop", rates, alone, bare, 0.95, 1.05
     )

@@ -21,6 +21,21 @@ def batched(records: Iterable[Record], size: int) -> Iterator[list[Record]]:
         yield batch
 
 
+def group_sizes(batch_size: int) -> Iterator[int]:
+    """One batch, so that it comes soon, and then twice as many each time, up to a few hundred records."""
+    size = batch_size
+    while True:
+        yield size
+        size *= 2 if size < 256 else 1
+
+
+def growing(records: Iterable[Record], batch_size: int) -> Iterator[list[Record]]:
+    """In groups of `group_sizes`, for a framework that charges for each hand-over."""
+    source, sizes = iter(records), group_sizes(batch_size)
+    while group := list(islice(source, next(sizes))):
+        yield group
+
+
 def anchor(records: Sequence[object]) -> None:
     """Keep a batch's last record alive for a while, at the top of the heap.
 
