@@ -69,7 +69,15 @@ def name_groups(work: GlobWorkload) -> tf.data.Dataset:
         return walked(work)
     handle = tf.raw_ops.MatchingFilesDataset(patterns=pattern)
     names = tf.data.experimental.from_variant(handle, tf.TensorSpec([], tf.string))
-    return without_hidden(names, work).batch(work.batch_size).rebatch(list(islice(group_sizes(work.batch_size), 100)))
+    # `Dataset.rebatch` traces a function, which would double the wait for the first name.
+    groups = tf.raw_ops.RebatchDatasetV2(
+        input_dataset=tf.data.experimental.to_variant(without_hidden(names, work).batch(work.batch_size)),
+        batch_sizes=list(islice(group_sizes(work.batch_size), 100)),
+        drop_remainder=False,
+        output_types=[tf.string],
+        output_shapes=[[None]],
+    )
+    return tf.data.experimental.from_variant(groups, tf.TensorSpec([None], tf.string))
 
 
 @backend.pipeline("glob", label="tuned")

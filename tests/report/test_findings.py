@@ -153,7 +153,7 @@ def test_cautions_say_what_to_do():
 
 def test_a_lesser_start_up_matters_only_in_a_backends_best():
     slow_start = {"pass_start_s": 3}
-    assert "holds back a/x: up to 30%" in cautions(one_case(C("a/x", timed=slow_start), C("b/y", 2000)))
+    assert "For a/x, up to 30%" in cautions(one_case(C("a/x", timed=slow_start), C("b/y", 2000)))
     assert not cautions(one_case(C("a/x", timed=slow_start), C("a/z", 1500), C("b/y", 2000)))
 
 

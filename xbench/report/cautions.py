@@ -55,8 +55,8 @@ def _start_up(case: Standings) -> list[str]:
     best = best_of_each_backend(case.rivals, RATE).values()
     if len(best) > 1 and (rows := [row for row in best if shares[row] > TELLING_START_UP_SHARE]):
         return [
-            f"Start-up holds back {names(rows)}: up to {max(shares[row] for row in rows):.0%} of a pass goes by before "
-            f"the first batch, so a long epoch may compare the backends differently. {cure}."
+            f"For {names(rows)}, up to {max(shares[row] for row in rows):.0%} of a pass goes by before the "
+            f"first batch, so a long epoch may compare the backends differently. {cure}."
         ]
     return []
 
