@@ -159,7 +159,7 @@ def test_a_lesser_start_up_matters_only_in_a_backends_best():
 
 def test_many_page_faults_are_a_caution_until_the_heap_is_kept():
     run = one_case(C("a/x", timed={"page_faults": 3_000_000}), C("b/y", 2000, timed={"page_faults": 1000}))
-    assert "Fresh memory slows a/x:" in cautions(run) and "MALLOC_TRIM_THRESHOLD_=" in cautions(run)
+    assert "Fresh memory may slow a/x:" in cautions(run) and "MALLOC_TRIM_THRESHOLD_=" in cautions(run)
     run.manifest.machines[0].variables.update(re.findall(r"(MALLOC_\w+)=(\d+)", cautions(run)))
     assert not cautions(run)
 

@@ -67,8 +67,8 @@ def _fresh_memory(case: Standings) -> list[str]:
         return []
     variables = " ".join(f"{name}={value}" for name, value in KEEP_THE_HEAP.items())
     return [
-        f"Fresh memory slows {names(rows)}: up to {max(row['page_faults_per_s'] for row in rows):,.0f} page faults a "
-        "second. glibc may be returning each batch to the kernel, which depends on the heap's layout and can cost "
+        f"Fresh memory may slow {names(rows)}: up to {max(row['page_faults_per_s'] for row in rows):,.0f} page faults "
+        "a second. glibc may be returning each batch to the kernel, which depends on the heap's layout and can cost "
         f"up to 4×. To see how much it costs here, run again with {variables} in the environment."
     ]
 
