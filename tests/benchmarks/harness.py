@@ -32,9 +32,7 @@ from xbench.trial.timing import Consumer
 
 @contextmanager
 def standard_case(backend, scenario, pipeline):
-    study = assemble(
-        {"backends": backend, "scenarios": scenario, "pipelines": pipeline, "set": {"workers": 2}, "seconds": 0.15}
-    )
+    study = assemble({"backends": backend, "scenarios": scenario, "pipelines": pipeline, "set": {"workers": 2}})
     with closing(Site(study, hosts.sources(study))) as site:
         draft = cases.draft(study, [], 2)[0]
         (case,) = entries.enter([draft], site.backends(), study)
@@ -51,13 +49,13 @@ def _overhead(backend, scenario, pipeline):
         blank = Trial(case.name, entry.name, "timed")
 
         def alone():
-            return rate(solo.measure([site], case, entry, blank, records, 0.15, None))
+            return rate(solo.measure([site], case, entry, blank, records, site.study.seconds, None))
 
         def in_turns():
             return geometric_mean(map(rate, site.in_turns(case, [entry, entry], blank, {})))
 
         bare = Bare(f"xbench_{backend}.{scenario}:{pipeline}", dataset(scenario), warms_up=True)
-        rates = alternate([alone, in_turns, bare], 100)
+        rates = alternate([alone, in_turns, bare], 80)
     yield ratio(
         f"{scenario} `{backend}/{pipeline}` through xbench, solo / in a bare loop", rates, alone, bare, 0.95, 1.05
     )

@@ -116,7 +116,7 @@ def classic_contests():
     for calls, ordered in ((1, True), (2, True), (1, False), (2, False)):
         readers = [C(f"tensorflow/interleave_map_and_batch:{n}", 5e4 * n * calls) for n in (1, 2)]
         readers.append(C("tensorflow/flat_map_batch_decode", 5e4))
-        name = f"csv parser_calls={calls} deterministic={ordered}".lower()
+        name = f"csv parser_calls={calls} deterministic={ordered}".lower().replace(" deterministic=false", "")
         contests.append(Contest(name, readers, {"parser_calls": calls, "deterministic": ordered}, question=3))
     for kind in ("text", "fixed"):
         readers = [C("tensorflow/streaming_files", 1e4, supports=streams), C("tensorflow/interleave:2", 1e5)]

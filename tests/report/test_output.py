@@ -119,6 +119,7 @@ def test_the_classic_questions_are_answered_from_the_verdicts(tmp_path):
         r"not measured in the same rounds",
         r"tensorflow/fused was faster in 2 of 3 comparisons, .*; within 5% in 1 of 3",
         r"\| columns=4 \| (499|50\d) µs \| 12\d µs \| .* \| faster \| 50.0 µs \| – \|",
+        r"\| parser_calls=1 deterministic=false \| tensorflow/interleave_map_and_batch:1 ",
         r"Against parser_calls=1, parser_calls=2 was faster in 4 of 4",
         r"Against deterministic=true, deterministic=false was within 5% in 4 of 4",
         r"tensorflow/data_service was slower in 2 of 2 comparisons, at 0.50× the rate",

@@ -57,6 +57,15 @@ def test_a_long_warm_up_is_given_up_and_extrapolated(clock):
     assert (result.cut_off, result.seconds, result.shortest_pass_s) == (True, 5, 100)
 
 
+@pytest.mark.parametrize(("pass_s", "passes"), [(1, 2), (9, 2), (11, 1)])
+def test_only_a_short_warm_up_pass_gets_a_second(clock, pass_s, passes):
+    def source():
+        clock.sleep(pass_s)
+        yield [b""]
+
+    assert consume(clock, source, Goal(1, twice_under_s=10)).passes == passes
+
+
 def test_frozen_time_is_left_out(clock):
     def source():
         for _ in range(3):

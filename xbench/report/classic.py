@@ -37,6 +37,7 @@ def _listing(cases: Sequence[Standings]) -> list[Block]:
     found = duels.across(cases, "files", WAIT, lambda row: True)
     if not found:
         return []
+    found.sort(key=lambda duel: duel.other[WAIT.column] / duel.one[WAIT.column])
     groups: dict[str, list[str]] = defaultdict(list)
     for duel in found:
         groups[duel.gap.verdict].append(

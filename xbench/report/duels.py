@@ -107,7 +107,9 @@ def _range(duels: Sequence[Duel]) -> str:
 
 
 def _where(case: Standings, cases: Sequence[Standings]) -> str:
-    """The part of its name that tells it from the others."""
-    own = [part for part in case.case.name.split() if not all(part in each.case.name.split() for each in cases)]
+    """The settings that tell it from the others, defaults too, which its name leaves out."""
+    parts = [set(each.case.name.split()) for each in cases]
+    telling = {part.partition("=")[0] for part in set.union(*parts) - set.intersection(*parts)}
+    own = [f"{name}={str(value).lower()}" for name, value in case.case.settings.items() if name in telling]
     where = f" on {case.machine}" if len(case.manifest.machines) > 1 else ""
     return (" ".join(own) or case.case.name) + where

@@ -11,8 +11,8 @@ def cut_off_s(case: Case) -> float | None:
 
 
 def warm_up(case: Case, records: int, seconds: float) -> Goal:
-    """One whole pass, or a few where they are very short."""
-    return Goal(records, seconds=min(seconds / 8, 0.05), cut_off_s=cut_off_s(case))
+    """One whole pass, or more where they are short: tf.data's heaps take about 0.3 s to stop growing."""
+    return Goal(records, seconds=min(seconds / 8, 0.05), cut_off_s=cut_off_s(case), twice_under_s=min(seconds, 0.2))
 
 
 def timed(blank: Trial, built: Built, warm: Timing, timing: Timing, other_load: float | None) -> Trial:

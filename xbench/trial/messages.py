@@ -89,6 +89,8 @@ class Goal:
     final: bool = False
     # For a warm-up or a probe: give up a pass that has gone on for this long.
     cut_off_s: float | None = None
+    # For a warm-up: a first pass that is shorter than this gets a second.
+    twice_under_s: float = 0
 
 
 @dataclass

@@ -29,6 +29,8 @@ class Consumer:
         cpu, faults = linux.session_cpu_seconds(), linux.session_page_faults()
         while timing.passes < goal.passes or timing.seconds < goal.seconds:
             self._one_pass(goal, timing)
+        if timing.passes == 1 and timing.seconds < goal.twice_under_s:
+            self._one_pass(goal, timing)
         timing.all_cpu_seconds = linux.session_cpu_seconds() - cpu
         timing.page_faults = linux.session_page_faults() - faults
         return timing
