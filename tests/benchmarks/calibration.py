@@ -40,8 +40,7 @@ def waiters():
 
 
 def standard():
-    """The standard run's goal is about 3 minutes, which is taken as at most a tenth more."""
-    for preset, most in (("quick", 45), ("standard", 198)):
+    for preset, most in (("quick", 45), ("standard", 180)):
         with tempfile.TemporaryDirectory() as folder:
             began = time.monotonic()
             done = cli(
