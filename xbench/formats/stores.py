@@ -8,7 +8,7 @@ from types import ModuleType
 from typing import Any, Protocol
 
 from xbench.formats import leveldb, lmdb, minidb
-from xbench.formats.batching import anchor
+from xbench.formats.batching import batched
 from xbench.workloads import DbWorkload
 
 # Each module has a `Store`, `write(path, batches, sub_db)` and `stage(path, folder)`.
@@ -69,7 +69,6 @@ def batch_spans(work: DbWorkload) -> Sequence[Span]:
 
 def columns(records: Iterator[Pair], size: int) -> Iterator[tuple[Sequence[bytes], Sequence[bytes]]]:
     """Batches as (keys, values)."""
-    while batch := list(islice(records, size)):
+    for batch in batched(records, size):
         keys, values = zip(*batch, strict=True)
-        anchor(values)
         yield keys, values

@@ -101,14 +101,9 @@ def _drafts(name: str, preset: Preset, chosen: Overrides, cpus: int, data: int |
             settings = scenario.relevant(defaults | dict(zip(values, combination, strict=True)))
             settings = {key: value for key, value in settings.items() if key not in shaping}
             title = " ".join([name, *([f"data={label}"] if label else []), *_distinctive(scenario, settings)])
-            case = Case(
-                title,
-                name,
-                settings,
-                [],
-                data,
-                *((grid.question, grid.short_warm_up) if data is None else (None, False)),
-            )
+            case = Case(title, name, settings, [], data)
+            if data is None:
+                case = replace(case, question=grid.question, short_warm_up=grid.short_warm_up)
             recipe = scenario.recipe(settings, preset.scale) if data is None else None
             yield Draft(case, workers, preset, grid.pipelines, recipe, frozenset(chosen))
 

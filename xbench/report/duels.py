@@ -10,6 +10,7 @@ from xbench.report.document import Table
 from xbench.report.ranking import WITHIN
 from xbench.report.standings import RATE, Gap, Measure, Row, Standings
 from xbench.results import statistics
+from xbench.scenarios.settings import spell
 
 
 @dataclass(frozen=True)
@@ -56,7 +57,7 @@ def across(cases: Sequence[Standings], setting: str, measure: Measure, wanted: C
         samples = [list(row.measured.by_round(measure.of_trial).values()) for row in (one, other)]
         top, bottom = reversed(samples) if measure.less_is_better else samples
         ratio = statistics.unpaired_ratio(top, bottom, len(matches))
-        subject, against = (f"{setting}={str(each.case.settings[setting]).lower()}" for each in (case, base))
+        subject, against = (f"{setting}={spell(each.case.settings[setting])}" for each in (case, base))
         found.append(Duel(_where(case, cases), one, other, Gap(ratio, statistics.verdict(ratio)), subject, against))
     return found
 
@@ -110,6 +111,6 @@ def _where(case: Standings, cases: Sequence[Standings]) -> str:
     """The settings that tell it from the others, defaults too, which its name leaves out."""
     parts = [set(each.case.name.split()) for each in cases]
     telling = {part.partition("=")[0] for part in set.union(*parts) - set.intersection(*parts)}
-    own = [f"{name}={str(value).lower()}" for name, value in case.case.settings.items() if name in telling]
+    own = [f"{name}={spell(value)}" for name, value in case.case.settings.items() if name in telling]
     where = f" on {case.machine}" if len(case.manifest.machines) > 1 else ""
     return (" ".join(own) or case.case.name) + where
