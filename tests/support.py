@@ -8,8 +8,8 @@ from pathlib import Path
 
 import psutil
 
+from xbench import launch
 from xbench.plan.study import assemble
-from xbench.runner import matrix
 from xbench.runner.observer import Observer
 
 ROOT = Path(__file__).parent.parent
@@ -42,7 +42,7 @@ def measure(out, *plugins, **choices):
     brief = {"scenarios": "db", "set": TINY_DB, "rounds": 1, "seconds": 0, "method": "solo", "out": out}
     if plugins:
         brief["backends"] = [str(PLUGINS / name) if str(name).endswith(".py") else name for name in plugins]
-    return matrix.measure(assemble(brief | choices), "xbench matrix", Observer())
+    return launch.measure(assemble(brief | choices), "xbench matrix", Observer())
 
 
 def rows(run):

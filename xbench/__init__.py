@@ -5,8 +5,11 @@ from typing import TYPE_CHECKING, Any
 
 from xbench.errors import XbenchError
 from xbench.plugin import Backend, Unsupported
+from xbench.scenarios.csv.workload import Column, CsvWorkload
+from xbench.scenarios.db.workload import DbWorkload
+from xbench.scenarios.glob.workload import GlobWorkload
+from xbench.scenarios.stream.workload import Feature, StreamWorkload
 from xbench.version import VERSION as __version__
-from xbench.workloads import Column, CsvWorkload, DbWorkload, Feature, GlobWorkload, StreamWorkload
 
 if TYPE_CHECKING:
     from xbench.api import load, run

@@ -5,12 +5,12 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from xbench import launch
 from xbench.errors import XbenchError
 from xbench.plan.study import Study, assemble
 from xbench.report import write_reports
 from xbench.results import folder
 from xbench.results.run import Run
-from xbench.runner import matrix
 from xbench.runner.journal import writing_to
 from xbench.runner.observer import Observer
 
@@ -25,7 +25,7 @@ def run(**choices: Any) -> Run:
     study = study_of(choices)
     if study.dry_run:
         raise XbenchError("A dry run has no results. Use 'xbench matrix --dry-run'.")
-    finished = matrix.measure(study, f"xbench matrix --study {folder.STUDY}", Observer())
+    finished = launch.measure(study, f"xbench matrix --study {folder.STUDY}", Observer())
     report(finished)
     return finished
 

@@ -5,13 +5,11 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
+from xbench import scenarios
 from xbench.errors import unknown
+from xbench.scenarios.settings import Role
 
-SCENARIOS = ("glob", "csv", "stream", "db")
 LABELS = ("stock", "tuned", "classic")
-OPTIONAL_SETTINGS = ("workers", "epochs", "shuffle", "deterministic", "ranks", "parser_calls", "placement")
-# Naming these is harmless and changes nothing: a pipeline follows them or raises `Unsupported`.
-_OTHER_SETTINGS = ("batch_size", "cache", "step_ms", "compression", "format")
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -65,13 +63,11 @@ class Backend:
         if not isinstance(scenario, str):
             raise TypeError('Name the scenario, as in @backend.pipeline("db").')
         settings = (supports,) if isinstance(supports, str) else tuple(supports)
-        if scenario not in SCENARIOS:
-            raise unknown("scenario", scenario, SCENARIOS)
+        if scenario not in scenarios.NAMES:
+            raise unknown("scenario", scenario, scenarios.NAMES)
         if label not in LABELS:
             raise unknown("label", label, LABELS)
-        for setting in settings:
-            if setting not in OPTIONAL_SETTINGS + _OTHER_SETTINGS:
-                raise unknown("optional setting", setting, OPTIONAL_SETTINGS)
+        _check_supports(settings)
 
         def register(function: Function) -> Function:
             name = function.__name__
@@ -81,3 +77,12 @@ class Backend:
             return function
 
         return register
+
+
+def _check_supports(names: Iterable[str]) -> None:
+    """Naming a setting that is not optional is harmless: a pipeline follows it, or raises `Unsupported`."""
+    roles = {setting.name: setting.role for setting in scenarios.all_settings()}
+    optional = [name for name, role in roles.items() if role in (Role.DEMAND, Role.KNOB)]
+    for name in names:
+        if name not in roles:
+            raise unknown("optional setting", name, optional)

@@ -3,9 +3,9 @@
 Runs store digests, so these functions must give the same values in every release.
 """
 
-from collections.abc import Iterable, Sequence
+import os
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from types import TracebackType
 from typing import Self
 
 import numpy as np
@@ -18,16 +18,14 @@ Matrix = NDArray[np.float32]
 # Pairs of float32 bit patterns, (seen, counted as), sorted by the first: decimals that parsers round differently.
 Aliases = Sequence[tuple[int, int]]
 
+_CHUNK = 2**16
 _NAN = 0x7FC00000
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 
 
 def hash_blobs(records: Sequence[bytes]) -> Hashes:
-    return np.frombuffer(b"".join(map(xxh3_64_digest, records)), ">u8").astype(np.uint64)
-
-
-def hash_pairs(keys: Sequence[bytes], values: Sequence[bytes]) -> Hashes:
-    return np.fromiter(map(xxh3, values, map(xxh3, keys)), np.uint64, len(keys))
+    big_endian = b"".join(map(xxh3_64_digest, records))
+    return np.frombuffer(big_endian, ">u8").astype(np.uint64)
 
 
 def hash_text(cells: Sequence[bytes], na: str = "") -> Hashes:
@@ -64,7 +62,19 @@ def _mix(values: Hashes) -> Hashes:
 
 
 def add_digests(digests: Iterable[str]) -> str:
-    return f"{sum(int(digest, 16) for digest in digests) % 2**64:016x}"
+    total = sum(int(digest, 16) for digest in digests)
+    return f"{total % 2**64:016x}"
+
+
+def read_hashes(path: str) -> Hashes:
+    """All of a file that a `Ledger` wrote."""
+    return np.fromfile(path, np.uint64)
+
+
+def read_in_chunks(path: str) -> Iterator[tuple[int, Hashes]]:
+    """The same in flat memory, each chunk with the place of its first record."""
+    for start in range(0, os.path.getsize(path) // 8, _CHUNK):
+        yield start, np.fromfile(path, np.uint64, _CHUNK, offset=8 * start)
 
 
 class Ledger:
@@ -88,5 +98,5 @@ class Ledger:
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, kind: type[BaseException] | None, error: BaseException | None, at: TracebackType | None) -> None:
+    def __exit__(self, *exception: object) -> None:
         self._file.close()

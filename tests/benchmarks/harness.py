@@ -16,15 +16,14 @@ from support import BIN, TINY_DB, measure, rows
 
 from benchmarks import yardsticks
 from benchmarks.bare import Bare, alternate, dataset, ratio
-from xbench import linux
 from xbench.datasets.intake import take_in
 from xbench.datasets.model import DataSpec
 from xbench.plan import cases, entries
 from xbench.plan.study import assemble
 from xbench.results.model import Trial
 from xbench.results.summary import rate
-from xbench.runner import hosts, solo
-from xbench.runner.site import Site
+from xbench.site import hosts, linux, solo
+from xbench.site.site import Site
 from xbench.trial.board import Board
 from xbench.trial.messages import Goal
 from xbench.trial.timing import Consumer

@@ -5,7 +5,7 @@ from support import cli
 
 from xbench import DbWorkload, XbenchError
 from xbench.datasets import cache, generate
-from xbench.scenarios.db import Database
+from xbench.scenarios.db.generate import Database
 
 RECIPE = Database(DbWorkload(path="", format="minidb"), 50, 20)
 

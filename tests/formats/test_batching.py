@@ -4,7 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from xbench.formats.batching import batched, growing, shuffled
-from xbench.workloads import RecordWorkload
+from xbench.scenarios.workload import RecordWorkload
 
 seeded = settings(derandomize=True, deadline=None)
 

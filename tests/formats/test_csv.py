@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 from xbench.formats import csv as plain
 from xbench.formats import csv_arrow
-from xbench.workloads import Column, CsvWorkload
+from xbench.scenarios.csv.workload import Column, CsvWorkload
 
 seeded = settings(derandomize=True, deadline=None, max_examples=150)
 COLUMNS = (Column('te"xt\n', "text"), Column("n", "number"))

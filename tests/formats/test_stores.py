@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from xbench.formats import minidb, stores
 from xbench.formats.files import Damaged
-from xbench.workloads import DbWorkload
+from xbench.scenarios.db.workload import DbWorkload
 
 seeded = settings(derandomize=True, deadline=None, max_examples=25)
 contents = st.dictionaries(st.binary(min_size=1, max_size=6), st.binary(max_size=20), min_size=1, max_size=15).map(

@@ -16,7 +16,7 @@ import xbench
 from xbench.runner import signals
 
 # On a busy machine the probe would choose solo, and no trial would be frozen.
-IN_TURNS = "import xbench.runner.together as t, xbench.cli.main as m; t.waits = lambda *_: False; m.main()"
+IN_TURNS = "import xbench.site.together as t, xbench.cli.main as m; t.waits = lambda *_: False; m.main()"
 
 
 def start(folder, rounds=4):

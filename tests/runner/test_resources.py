@@ -3,7 +3,7 @@ import tempfile
 import pytest
 from support import TINY_DB, measure, rows
 
-from xbench.runner import cold, memory
+from xbench.site import cold, memory
 
 
 def test_a_workers_memory_counts_and_the_import_does_not(tmp_path):
@@ -47,7 +47,7 @@ def test_entries_that_do_not_fit_together_run_solo(tmp_path, monkeypatch):
 
 
 def test_turns_leave_the_frozen_time_out(tmp_path, monkeypatch):
-    monkeypatch.setattr("xbench.runner.together.waits", lambda *_: False)
+    monkeypatch.setattr("xbench.site.together.waits", lambda *_: False)
     run = measure(tmp_path, "steady.py", method="auto", seconds=0.2, rounds=2)
     trials = run.trials.query("kind == 'timed'")
     assert list(trials["method"]) == ["turns"] * 4 and trials["seconds"].min() >= 0.2

@@ -8,8 +8,8 @@ import statistics
 
 import pytest
 
-from xbench.runner.together import waits
-from xbench.runner.turns import Pace, take_turns
+from xbench.site.together import waits
+from xbench.site.turns import Pace, take_turns
 
 
 class Machine:

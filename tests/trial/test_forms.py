@@ -1,10 +1,11 @@
 import numpy as np
 import pyarrow as pa
 import pytest
+from xbench.trial.forms import Reader
 
 from xbench import Column, CsvWorkload, GlobWorkload
-from xbench.records import hash_blobs, hash_pairs, hash_rows, hash_text
-from xbench.trial.forms import Reader
+from xbench.records import hash_blobs, hash_rows, hash_text
+from xbench.scenarios.db.batches import hash_pairs
 from xbench.trial.messages import Failure
 
 TABLE = CsvWorkload(files=[], columns=(Column("a", "number"), Column("b", "text"), Column("c", "number")), na="NA")

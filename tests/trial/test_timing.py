@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from xbench import linux
+from xbench.site import linux
 from xbench.trial import board, timing
 from xbench.trial.messages import Failure, Goal
 
@@ -31,7 +31,7 @@ def clock(monkeypatch):
 
 
 def consume(clock, source, goal, step=0):
-    return timing.Consumer(source, False, clock.board, step).run(goal)
+    return timing.Consumer(source, len, clock.board, step).run(goal)
 
 
 def test_each_clock_covers_its_own_span(clock):

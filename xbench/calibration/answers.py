@@ -9,15 +9,15 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any
 
+from xbench import launch
 from xbench.calibration import pipelines
 from xbench.errors import XbenchError
 from xbench.plan.study import assemble
 from xbench.results import statistics, summary
 from xbench.results.run import Run
 from xbench.results.statistics import Estimate
-from xbench.runner import matrix
 from xbench.runner.observer import Observer
-from xbench.workloads import StreamWorkload
+from xbench.scenarios.stream.workload import StreamWorkload
 
 _RECORDS, _RECORD_BYTES = 16 * 256, 16
 
@@ -101,7 +101,7 @@ def _measure(names: list[str], **choices: Any) -> Run:
     settings = {"format": "fixed", "files": 1, "records": _RECORDS, "record_bytes": _RECORD_BYTES}
     with tempfile.TemporaryDirectory(prefix="xbench-calibrate-") as out:
         plan = {"scenarios": "stream", "backends": [str(Path(pipelines.__file__))], "pipelines": names, "set": settings}
-        run = matrix.measure(assemble({**plan, **choices, "out": out}), "xbench calibrate", Observer())
+        run = launch.measure(assemble({**plan, **choices, "out": out}), "xbench calibrate", Observer())
     for line in run.lines:
         if line.status != "ok":
             raise XbenchError(f"Calibration broke off, since {line.entry} was {line.status}: {line.reason}.")

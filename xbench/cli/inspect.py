@@ -11,7 +11,9 @@ import typer
 from xbench.cli import intake_flags as flags
 from xbench.cli import terminal
 from xbench.datasets.model import Dataset, DataSpec
-from xbench.workloads import CsvWorkload, DbWorkload, StreamWorkload
+from xbench.scenarios.csv.workload import CsvWorkload
+from xbench.scenarios.db.workload import DbWorkload
+from xbench.scenarios.stream.workload import StreamWorkload
 
 _MOST_COLUMNS = 40
 _CELL_CHARACTERS = 24

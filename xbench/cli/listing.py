@@ -5,7 +5,11 @@ from typing import Annotated
 
 import typer
 
+from xbench import scenarios
 from xbench.cli import terminal
+from xbench.plan.presets import PRESETS
+from xbench.results.model import BackendInfo
+from xbench.scenarios.settings import Setting, spell
 from xbench.version import VERSION
 
 
@@ -13,36 +17,48 @@ def listing(
     backends: Annotated[list[str] | None, typer.Option(help="Names or plugin files.", metavar="NAMES")] = None,
 ) -> None:
     """Show the scenarios, settings, presets, backends, pipelines and versions."""
-    from xbench.plan.presets import PRESETS
     from xbench.plan.study import assemble
     from xbench.runner.fleet import Local
-    from xbench.scenarios import SCENARIOS
-    from xbench.scenarios.settings import spell
 
     with closing(Local(assemble({"backends": backends}))) as fleet, terminal.progress("Importing the backends"):
         found = fleet.backends()
     terminal.say(f"xbench {VERSION}\n\nScenarios", "bold")
-    terminal.table(["scenario", "work"], [(name, scenario.about) for name, scenario in SCENARIOS.items()])
+    terminal.table(["scenario", "work"], [(name, scenarios.get(name).about) for name in scenarios.NAMES])
 
     terminal.say("\nSettings, for --set", "bold")
-    rows = []
-    for setting in dict.fromkeys(each for scenario in SCENARIOS.values() for each in scenario.settings):
-        owners = [name for name, scenario in SCENARIOS.items() if setting in scenario.settings]
-        about = f"{', '.join(setting.choices)}: {setting.about}" if setting.choices else setting.about
-        rows.append((setting.name, ", ".join(owners), "" if setting.default is None else spell(setting.default), about))
-    terminal.table(["setting", "scenarios", "default", "meaning"], sorted(rows, key=lambda row: (-len(row[1]), row[1])))
+    terminal.table(["setting", "scenarios", "default", "meaning"], _setting_rows())
 
     terminal.say("\nPresets", "bold")
-    presets = [(name, each.rounds, each.seconds, each.about) for name, each in PRESETS.items()]
+    presets = [(name, preset.rounds, preset.seconds, preset.about) for name, preset in PRESETS.items()]
     terminal.table(["preset", "rounds", "seconds", "cases"], presets)
 
     for backend in found:
-        terminal.say(f"\nBackend {backend.name}", "bold")
-        if backend.status != "ok":
-            terminal.say(f"{backend.status}: {backend.problem}")
-            continue
-        terminal.say(", ".join(f"{name} {version}" for name, version in backend.versions.items()), "dim")
-        if backend.caveat:
-            terminal.say(backend.caveat, "dim")
-        pipelines = [(each.scenario, f"{backend.name}/{each.name}", each.label, each.doc) for each in backend.pipelines]
-        terminal.table(["scenario", "pipeline", "label", "what it does"], pipelines)
+        _print_backend(backend)
+
+
+def _setting_rows() -> list[tuple[str, str, str, str]]:
+    """The most widely shared first."""
+    owners: dict[Setting, list[str]] = {}
+    for name in scenarios.NAMES:
+        for setting in scenarios.settings_of(name):
+            owners.setdefault(setting, []).append(name)
+    rows = []
+    for setting, names in owners.items():
+        default = "" if setting.default is None else spell(setting.default)
+        meaning = setting.about
+        if setting.choices:
+            meaning = f"{', '.join(setting.choices)}: {meaning}"
+        rows.append((setting.name, ", ".join(names), default, meaning))
+    return sorted(rows, key=lambda row: (-len(row[1]), row[1]))
+
+
+def _print_backend(backend: BackendInfo) -> None:
+    terminal.say(f"\nBackend {backend.name}", "bold")
+    if backend.status != "ok":
+        terminal.say(f"{backend.status}: {backend.problem}")
+        return
+    terminal.say(", ".join(f"{name} {version}" for name, version in backend.versions.items()), "dim")
+    if backend.caveat:
+        terminal.say(backend.caveat, "dim")
+    rows = [(each.scenario, f"{backend.name}/{each.name}", each.label, each.doc) for each in backend.pipelines]
+    terminal.table(["scenario", "pipeline", "label", "what it does"], rows)

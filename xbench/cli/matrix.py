@@ -7,10 +7,12 @@ from typing import Annotated, Any
 import typer
 
 from xbench.cli import intake_flags as flags
+from xbench.scenarios import NAMES as SCENARIOS
 
 
 def _flag(panel: str, text: str, metavar: str | None = None, name: str | None = None) -> Any:
-    return typer.Option(*[name] if name else [], help=text, metavar=metavar, show_default=False, rich_help_panel=panel)
+    names = [name] if name else []
+    return typer.Option(*names, help=text, metavar=metavar, show_default=False, rich_help_panel=panel)
 
 
 WHAT, HOW, WHERE = "What to compare", "How to measure", "Where"
@@ -18,7 +20,7 @@ Many = list[str] | None
 
 
 def matrix(
-    scenarios: Annotated[Many, _flag(WHAT, "Any of glob,csv,stream,db. Default: all.", "NAMES")] = None,
+    scenarios: Annotated[Many, _flag(WHAT, f"Any of {','.join(SCENARIOS)}. Default: all.", "NAMES")] = None,
     backends: Annotated[Many, _flag(WHAT, "Names or plugin files. Default: all that are installed.", "NAMES")] = None,
     pipelines: Annotated[Many, _flag(WHAT, "Patterns, such as 'torch/*'.", "PATTERNS")] = None,
     preset: Annotated[str | None, _flag(WHAT, "quick, standard (the default), classic or publish.", "NAME")] = None,
@@ -56,17 +58,16 @@ def matrix(
     # A switch that is off was not given, and must not override a study file.
     choices = {key: value for key, value in locals().items() if value is not False or key == "header"}
 
-    from xbench import api
+    from xbench import api, launch
     from xbench.cli import watching
     from xbench.results.model import FAULTS
-    from xbench.runner import matrix as runner
 
     chosen = api.study_of(choices)
     with watching.Printer() as printer:
         if chosen.dry_run:
-            watching.print_forecast(runner.forecast(chosen, printer))
+            watching.print_forecast(launch.forecast(chosen, printer))
             return
-        run = runner.measure(chosen, _repeatable(sys.argv[1:]), printer)
+        run = launch.measure(chosen, _repeatable(sys.argv[1:]), printer)
     watching.print_paths(api.report(run))
     if run.summary["status"].isin(FAULTS).any():
         raise typer.Exit(1)
@@ -74,9 +75,11 @@ def matrix(
 
 def _repeatable(words: list[str]) -> str:
     """The command without its folder, which a second run could not have."""
-    kept = [
-        word
-        for before, word in zip(["", *words], words, strict=False)
-        if "--out" not in (before, word.partition("=")[0]) and word != "--resume"
-    ]
-    return shlex.join(["xbench", *kept])
+    kept = ["xbench"]
+    remaining = iter(words)
+    for word in remaining:
+        if word == "--out":
+            next(remaining)
+        elif word != "--resume" and not word.startswith("--out="):
+            kept.append(word)
+    return shlex.join(kept)

@@ -12,12 +12,11 @@ from dataclasses import replace
 from multiprocessing.connection import Connection
 from pathlib import Path
 
-from xbench import linux
 from xbench.errors import XbenchError
 from xbench.plan.study import Study
-from xbench.runner import machine
-from xbench.runner.hosts import Source
-from xbench.runner.site import Site
+from xbench.site import linux, machine
+from xbench.site.hosts import Source
+from xbench.site.site import Site
 from xbench.trial.messages import Call, Failure
 
 

@@ -16,12 +16,12 @@ from xbench.cluster.remote import Lost, RemoteSite
 from xbench.errors import XbenchError
 from xbench.plan.study import Study, is_file
 from xbench.results.model import BackendInfo, Case, Machine
-from xbench.runner import hosts, machine
 from xbench.runner.case import steps_left
 from xbench.runner.fleet import Runner
 from xbench.runner.journal import Journal
 from xbench.runner.observer import Observer
-from xbench.runner.site import Site
+from xbench.site import hosts, machine
+from xbench.site.site import Site
 from xbench.version import VERSION
 
 _PATIENCE_S = 10
@@ -52,6 +52,9 @@ class Cluster:
 
     def machines(self) -> list[Machine]:
         return list(self.described.values())
+
+    def cpus(self) -> int:
+        return min(machine.cpus_used for machine in self.machines())
 
     def backends(self) -> list[BackendInfo]:
         found: dict[str, list[BackendInfo]] = {name: remote.backends() for name, remote in self.remotes.items()}

@@ -25,8 +25,11 @@ class RemoteSite:
         self.line = client.submit(line.Line, workers=[worker], pure=False)
 
     def __getattr__(self, method: str) -> Callable[..., Any]:
+        return lambda *arguments: self._call(Call(method, arguments))
+
+    def prepare(self, case: object, data: object, progress: object = None) -> Any:
         # A progress callback can't make the trip.
-        return lambda *arguments: self._call(Call(method, tuple(each for each in arguments if not callable(each))))
+        return self._call(Call("prepare", (case, data)))
 
     def _call(self, call: Call) -> Any:
         pickled = self._exchange(pickle.dumps(call))

@@ -7,17 +7,19 @@ import re
 import shutil
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import platformdirs
 from filelock import FileLock
 from pydantic import TypeAdapter
 from xxhash import xxh3_128_hexdigest
 
-from xbench import linux
+from xbench import scenarios
 from xbench.datasets.model import Dataset
 from xbench.errors import XbenchError
+from xbench.site import linux
 from xbench.version import VERSION
 
 _DESCRIPTION = "dataset.json"
@@ -44,7 +46,8 @@ def fetch(key: object, build: Callable[[Path], Dataset]) -> Dataset:
     """The dataset for `key`. If need be, `build` makes it in an empty folder, while other runs that want it wait."""
     folder = _folder(key)
     with in_use(), _explained(), FileLock(f"{folder}.lock"):
-        if dataset := _read(folder):
+        dataset = _read(folder)
+        if dataset:
             return dataset
         shutil.rmtree(folder, ignore_errors=True)
         folder.mkdir()
@@ -67,9 +70,13 @@ def in_use() -> Iterator[None]:
 
 
 def contents() -> list[Cached]:
-    # The cache may have been pointed at a folder that holds other things too.
-    folders = [path for path in sorted(root().glob("datasets/*")) if re.fullmatch("[0-9a-f]{32}", path.name)]
-    return [Cached(folder, _read(folder), sum(file.stat().st_size for file in _files(folder))) for folder in folders]
+    found = []
+    for folder in sorted(root().glob("datasets/*")):
+        # The cache may have been pointed at a folder that holds other things too.
+        if re.fullmatch("[0-9a-f]{32}", folder.name):
+            size_bytes = sum(file.stat().st_size for file in _files(folder))
+            found.append(Cached(folder, _read(folder), size_bytes))
+    return found
 
 
 def clear() -> list[Cached]:
@@ -112,7 +119,9 @@ def _folder(key: object) -> Path:
 
 
 def _files(folder: Path) -> Iterator[Path]:
-    return (Path(parent, name) for parent, _, names in os.walk(folder) for name in names)
+    for parent, _, names in os.walk(folder):
+        for name in names:
+            yield Path(parent, name)
 
 
 def _commit(folder: Path, dataset: Dataset) -> None:
@@ -127,15 +136,26 @@ def _commit(folder: Path, dataset: Dataset) -> None:
 
 def _read(folder: Path) -> Dataset | None:
     try:
-        description = folder / _DESCRIPTION
-        dataset = _DATASET.validate_python(json.loads(description.read_text()))
-        files = [os.stat(file) for file in dataset.files]
-        ours = [stat for file, stat in zip(dataset.files, files, strict=True) if file.startswith(str(folder))]
-        whole = (
-            sum(stat.st_size for stat in files) == dataset.size_bytes
-            and all(stat.st_mtime_ns <= description.stat().st_mtime_ns for stat in ours)
-            and os.path.getsize(dataset.hashes) == 8 * dataset.records
-        )
-    except (OSError, ValueError):
-        return None
-    return dataset if whole else None
+        dataset = _parse(json.loads((folder / _DESCRIPTION).read_text()))
+        if _is_whole(dataset, folder):
+            return dataset
+    except (OSError, ValueError, XbenchError):
+        pass
+    return None
+
+
+def _parse(stored: Any) -> Dataset:
+    dataset = _DATASET.validate_python(stored)
+    workload_type = scenarios.get(dataset.scenario).workload
+    return replace(dataset, workload=TypeAdapter(workload_type).validate_python(stored["workload"]))
+
+
+def _is_whole(dataset: Dataset, folder: Path) -> bool:
+    described_at = (folder / _DESCRIPTION).stat().st_mtime_ns
+    size_bytes = 0
+    for file in dataset.files:
+        stat = os.stat(file)
+        size_bytes += stat.st_size
+        if file.startswith(str(folder)) and stat.st_mtime_ns > described_at:
+            return False
+    return size_bytes == dataset.size_bytes and os.path.getsize(dataset.hashes) == 8 * dataset.records

@@ -4,41 +4,44 @@ import shutil
 from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Generic, TypeVar
+from typing import Generic
 
 import numpy as np
 
 from xbench import limits
 from xbench.datasets import cache
 from xbench.datasets.model import Dataset, Progress, no_progress
-from xbench.datasets.synthetic import Chance
 from xbench.errors import XbenchError
 from xbench.records import Hashes, Ledger
-from xbench.workloads import AnyWorkload
+from xbench.scenarios.workload import Work
 
-Layout = TypeVar("Layout", bound=AnyWorkload)
 Tally = Callable[[Hashes], None]
 
 
 @dataclass(frozen=True)
-class Recipe(Generic[Layout]):
+class Recipe(Generic[Work]):
     """Data to generate. Each scenario has a subclass, which writes it. `layout` is a workload without its paths."""
 
-    layout: Layout
+    layout: Work
     records: int
     record_bytes: int = 0
     files: int = 1
+
+    @property
+    def format(self) -> str:
+        """As reports name it."""
+        raise NotImplementedError
 
     def size_bytes(self) -> int:
         """About how much disk it takes."""
         raise NotImplementedError
 
-    def write(self, folder: Path, chance: Chance, tally: Tally) -> tuple[Layout, list[str]]:
+    def write(self, folder: Path, rng: np.random.Generator, tally: Tally) -> tuple[Work, list[str]]:
         """Write it, passing each record's hash to `tally`. Gives the workload and the files that it reads."""
         raise NotImplementedError
 
 
-def write(scenario: str, recipe: Recipe[Layout], folder: Path, seed: int, progress: Progress = no_progress) -> Dataset:
+def write(scenario: str, recipe: Recipe[Work], folder: Path, seed: int, progress: Progress = no_progress) -> Dataset:
     """Generate into `folder`. The hashes come from the values as drawn, not from any reader of the files."""
     (folder / "data").mkdir(parents=True)
     with Ledger(folder / "hashes") as ledger:
@@ -50,7 +53,7 @@ def write(scenario: str, recipe: Recipe[Layout], folder: Path, seed: int, progre
         workload, files = recipe.write(folder / "data", np.random.default_rng(seed), tally)
     return Dataset(
         scenario=scenario,
-        format=getattr(workload, "format", scenario if files else "tree"),
+        format=recipe.format,
         name="generated",
         workload=workload,
         files=files,
@@ -61,11 +64,17 @@ def write(scenario: str, recipe: Recipe[Layout], folder: Path, seed: int, progre
     )
 
 
-def fetch(scenario: str, recipe: Recipe[Layout], seed: int, progress: Progress = no_progress) -> Dataset:
+def folder_of(dataset: Dataset) -> Path:
+    """Where `write` put a dataset's files."""
+    return Path(dataset.hashes).with_name("data")
+
+
+def fetch(scenario: str, recipe: Recipe[Work], seed: int, progress: Progress = no_progress) -> Dataset:
     """From the cache, generating it there if need be."""
 
     def build(folder: Path) -> Dataset:
-        needed, free = disk_needed(recipe), shutil.disk_usage(folder).free
+        needed = disk_needed(recipe)
+        free = shutil.disk_usage(folder).free
         if needed > free:
             raise XbenchError(
                 f"The disk that holds the cache, {cache.root()}, is too full: this data needs {needed / 1e6:,.0f} MB "
@@ -77,19 +86,21 @@ def fetch(scenario: str, recipe: Recipe[Layout], seed: int, progress: Progress =
     return cache.fetch(key(scenario, recipe, seed), build)
 
 
-def key(scenario: str, recipe: Recipe[Layout], seed: int) -> object:
+def key(scenario: str, recipe: Recipe[Work], seed: int) -> object:
     return ["generated", scenario, asdict(recipe), seed]
 
 
-def disk_needed(recipe: Recipe[Layout]) -> int:
+def disk_needed(recipe: Recipe[Work]) -> int:
     return recipe.size_bytes() + 8 * recipe.records
 
 
-def check_limits(recipes: list[Recipe[Layout]]) -> None:
-    if (needed := sum(map(disk_needed, recipes))) > limits.GENERATED_BYTES:
+def check_limits(recipes: list[Recipe[Work]]) -> None:
+    needed = sum(map(disk_needed, recipes))
+    if needed > limits.GENERATED_BYTES:
         raise XbenchError(
             f"This plan would generate {needed / 1e9:,.0f} GB of data, past the limit of "
             f"{limits.GENERATED_BYTES / 1e9:,.0f} GB. Lower records, record_bytes, columns or files."
         )
-    if (files := sum(recipe.files for recipe in recipes)) > limits.GENERATED_FILES:
+    files = sum(recipe.files for recipe in recipes)
+    if files > limits.GENERATED_FILES:
         raise XbenchError(f"This plan would generate {files:,} files, past the limit of {limits.GENERATED_FILES:,}.")

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from xbench.workloads import AnyWorkload
+from xbench.scenarios.workload import Workload
 
 # Told how much is done, and of how much.
 Progress = Callable[[int, int], None]
@@ -38,7 +38,7 @@ class Dataset:
     # Reports print the name and the notes, so neither holds a folder path or a record's contents.
     name: str
     # The fields that describe the data are set; a trial fills in the conditions. Paths are absolute.
-    workload: AnyWorkload
+    workload: Workload
     # Every file that a pipeline reads, and their size on disk. Empty for glob, which reads none.
     files: list[str]
     size_bytes: int

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from typing import TypeVar
 
-from xbench.workloads import RecordWorkload
+from xbench.scenarios.workload import RecordWorkload
 
 Record = TypeVar("Record")
 

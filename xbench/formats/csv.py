@@ -12,7 +12,7 @@ import numpy as np
 from xbench import limits
 from xbench.formats.files import BLOCK_BYTES, open_to_read
 from xbench.records import Matrix
-from xbench.workloads import CsvWorkload
+from xbench.scenarios.csv.workload import CsvWorkload
 
 
 def blocks(work: CsvWorkload, worker: int = 0, workers: int = 1, size: int = BLOCK_BYTES) -> Iterator[bytes]:

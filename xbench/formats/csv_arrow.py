@@ -10,7 +10,7 @@ import pyarrow.csv
 
 from xbench.formats.csv import positions
 from xbench.records import Matrix
-from xbench.workloads import CsvWorkload
+from xbench.scenarios.csv.workload import CsvWorkload
 
 _PIECE_BYTES = 2**18
 

@@ -8,7 +8,7 @@ import numpy as np
 from google.protobuf import descriptor_pb2, descriptor_pool, message_factory
 
 from xbench.records import Matrix
-from xbench.workloads import Feature
+from xbench.scenarios.stream.workload import Feature
 
 
 def _example_class() -> Any:

@@ -6,14 +6,14 @@ import tempfile
 from collections.abc import Iterable, Iterator
 from typing import Any, cast
 
-from xbench.errors import XbenchError
+from xbench.errors import XbenchError, not_installed
 
 
 def _plyvel() -> Any:
     try:
         import plyvel
     except ImportError as error:
-        raise XbenchError("LevelDB needs plyvel, which is not installed: pip install 'xbench[leveldb]'") from error
+        raise XbenchError(f"LevelDB can't be read, since {not_installed('plyvel')}") from error
     return plyvel
 
 

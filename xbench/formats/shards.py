@@ -7,7 +7,7 @@ from typing import BinaryIO
 
 from xbench.formats import fixed, text, tfrecord
 from xbench.formats.files import open_to_read
-from xbench.workloads import StreamWorkload
+from xbench.scenarios.stream.workload import StreamWorkload
 
 WRITERS: dict[str, Callable[[BinaryIO, Iterable[bytes]], None]] = {
     "text": text.write,

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from itertools import product
 from typing import Any
 
-from xbench import limits
+from xbench import limits, scenarios
 from xbench.datasets.generate import Recipe
 from xbench.errors import XbenchError
 from xbench.plan import overrides
@@ -15,9 +15,8 @@ from xbench.plan.overrides import Overrides
 from xbench.plan.presets import PRESETS, Preset
 from xbench.plan.study import Study
 from xbench.results.model import Case
-from xbench.scenarios import SCENARIOS
-from xbench.scenarios.base import Grid, Scenario
-from xbench.scenarios.settings import Settings, spell
+from xbench.scenarios.base import Grid
+from xbench.scenarios.settings import Role, Settings, spell
 
 
 @dataclass(frozen=True)
@@ -41,33 +40,30 @@ class Draft:
     chosen: frozenset[str]
 
 
+@dataclass(frozen=True)
+class _Input:
+    """A scenario, and the user's dataset for it: its index in the study, and its name. None is generated data."""
+
+    scenario: str
+    data: int | None = None
+    name: str = ""
+
+
 def draft(study: Study, own: Sequence[Own], cpus: int) -> list[Draft]:
-    names = list(dict.fromkeys(each.scenario for each in own)) or study.scenarios or list(SCENARIOS)
-    for each in own:
-        if study.scenarios and each.scenario not in study.scenarios:
-            raise XbenchError(f"{each.name} is data for the {each.scenario} scenario, which --scenarios leaves out.")
-    given = dict(study.set)
-    if study.tpu and "stream" in names and not any(key.endswith("placement") for key in given):
-        given["placement"] = ["cluster"]
-    chosen = overrides.by_scenario(given, names, bool(own))
-    repeated = Counter(each.name for each in own)
-    sources: list[tuple[str, int | None, str]] = [
-        (each.scenario, index, f"{each.name} ({index + 1})" if repeated[each.name] > 1 else each.name)
-        for index, each in enumerate(own)
-    ]
+    inputs = _inputs(study, own)
+    names = list(dict.fromkeys(each.scenario for each in inputs))
+    chosen = overrides.by_scenario(_given_settings(study, names), names, bool(own))
     drafts: dict[str, Draft] = {}
-    for (name, data, label), preset in product(sources or [(name, None, "") for name in names], study.preset):
-        for one in _drafts(name, PRESETS[preset], chosen[name], cpus, data, label):
+    for source, preset in product(inputs, study.preset):
+        for one in _Drafter(source, PRESETS[preset], chosen[source.scenario], cpus).drafts():
             drafts.setdefault(one.case.name, one)
             check_size(len(drafts))
-    if study.tpu and not any(map(is_cluster, (each.case for each in drafts.values()))):
+    if not study.tpu:
+        return list(drafts.values())
+    if not any(one.case.on_cluster for one in drafts.values()):
         raise XbenchError("--tpu is for the stream scenario with placement=cluster, which this run does not include.")
     # A missing TPU ends the run, so find that out first.
-    return sorted(drafts.values(), key=lambda each: not (study.tpu and is_cluster(each.case)))
-
-
-def is_cluster(case: Case) -> bool:
-    return case.settings.get("placement") == "cluster"
+    return sorted(drafts.values(), key=lambda one: not one.case.on_cluster)
 
 
 def check_size(entries: int) -> None:
@@ -77,50 +73,105 @@ def check_size(entries: int) -> None:
 
 def as_warm(one: Draft, why: str) -> Draft:
     """For a case whose data can't be evicted."""
-    case = one.case
-    note = f"A cold cache was asked for, but {why}. These figures are warm."
-    name = case.name.replace(" cache=cold", "")
-    return replace(one, case=replace(case, name=name, settings=case.settings | {"cache": "warm"}, notes=[note]))
+    warm = replace(
+        one.case,
+        name=one.case.name.replace(" cache=cold", ""),
+        settings=one.case.settings | {"cache": "warm"},
+        notes=[f"A cold cache was asked for, but {why}. These figures are warm."],
+    )
+    return replace(one, case=warm)
 
 
-def _drafts(name: str, preset: Preset, chosen: Overrides, cpus: int, data: int | None, label: str) -> Iterator[Draft]:
-    scenario = SCENARIOS[name]
-    defaults = {each.name: each.default for each in scenario.settings if each.default is not None}
-    shaping = {each.name for each in scenario.settings if each.shapes_data and data is not None}
-    usual: Overrides = {"workers": [min(cpus, 8)]}
-    if preset.thorough:
-        usual["workers"] = [*(2**power for power in range(min(cpus - 1, 32).bit_length())), cpus]
-        usual["batch_size"] = list(dict.fromkeys([defaults["batch_size"], 32, 256]))
-    for grid in [Grid()] if data is not None and preset.grids != "classic" else _grids(scenario, preset, chosen):
-        values = (
-            usual | grid.values | {key: chosen[key] for key in chosen if key not in scenario.kinds or data is not None}
-        )
-        workers = [int(count) for count in values.pop("workers")]
-        check_size(math.prod(map(len, values.values())))
-        for combination in product(*values.values()):
-            settings = scenario.relevant(defaults | dict(zip(values, combination, strict=True)))
-            settings = {key: value for key, value in settings.items() if key not in shaping}
-            title = " ".join([name, *([f"data={label}"] if label else []), *_distinctive(scenario, settings)])
-            case = Case(title, name, settings, [], data)
-            if data is None:
-                case = replace(case, question=grid.question, short_warm_up=grid.short_warm_up)
-            recipe = scenario.recipe(settings, preset.scale) if data is None else None
-            yield Draft(case, workers, preset, grid.pipelines, recipe, frozenset(chosen))
+def _inputs(study: Study, own: Sequence[Own]) -> list[_Input]:
+    if not own:
+        return [_Input(name) for name in study.scenarios or scenarios.NAMES]
+    uses = Counter(data.name for data in own)
+    inputs = []
+    for index, data in enumerate(own):
+        if study.scenarios and data.scenario not in study.scenarios:
+            raise XbenchError(f"{data.name} is data for the {data.scenario} scenario, which --scenarios leaves out.")
+        name = data.name if uses[data.name] == 1 else f"{data.name} ({index + 1})"
+        inputs.append(_Input(data.scenario, index, name))
+    return inputs
 
 
-def _grids(scenario: Scenario[Any], preset: Preset, chosen: Overrides) -> Iterator[Grid]:
-    """The preset's grids that have the chosen kinds. For a kind that none has, the first stands in."""
-    grids = scenario.presets[preset.grids]
-    kinds = {key: chosen[key] for key in scenario.kinds if key in chosen}
-    defaults = {each.name: [each.default] for each in scenario.settings}
-    for combination in product(*kinds.values()):
-        wanted = dict(zip(kinds, combination, strict=True))
-        fitting = [grid for grid in grids if all(v in grid.values.get(key, defaults[key]) for key, v in wanted.items())]
-        for grid in fitting or grids[:1]:
-            yield replace(grid, values=grid.values | {key: [value] for key, value in wanted.items()})
+def _given_settings(study: Study, names: Sequence[str]) -> Overrides:
+    """--tpu implies placement=cluster, where a scenario has that setting."""
+    given = dict(study.set)
+    if not study.tpu or any(key.endswith("placement") for key in given):
+        return given
+    for name in names:
+        if any(setting.name == "placement" for setting in scenarios.settings_of(name)):
+            given["placement"] = ["cluster"]
+    return given
 
 
-def _distinctive(scenario: Scenario[Any], settings: Settings) -> Iterator[str]:
-    for each in scenario.settings:
-        if each.name in settings and (each.name in scenario.title or settings[each.name] != each.default):
-            yield f"{each.name}={spell(settings[each.name])}"
+class _Drafter:
+    """The cases of one input under one preset."""
+
+    def __init__(self, source: _Input, preset: Preset, chosen: Overrides, cpus: int) -> None:
+        self.source = source
+        self.preset = preset
+        self.chosen = chosen
+        self.cpus = cpus
+        self.is_generated = source.data is None
+        self.scenario = scenarios.get(source.scenario)
+        self.settings = scenarios.settings_of(source.scenario)
+        self.defaults = {each.name: each.default for each in self.settings if each.default is not None}
+
+    def drafts(self) -> Iterator[Draft]:
+        # A chosen kind has already picked its grid.
+        swept = {key: values for key, values in self.chosen.items() if key not in self.scenario.kinds}
+        for grid in self._grids():
+            values = self._preset_sweeps() | grid.values | swept
+            workers = [int(count) for count in values.pop("workers")]
+            check_size(math.prod(map(len, values.values())))
+            for combination in product(*values.values()):
+                yield self._draft(dict(zip(values, combination, strict=True)), grid, workers)
+
+    def _preset_sweeps(self) -> Overrides:
+        if not self.preset.thorough:
+            return {"workers": [min(self.cpus, 8)]}
+        fewer = [count for count in (1, 2, 4, 8, 16, 32) if count < self.cpus]
+        batch_sizes = dict.fromkeys([self.defaults["batch_size"], 32, 256])
+        return {"workers": [*fewer, self.cpus], "batch_size": list(batch_sizes)}
+
+    def _grids(self) -> Iterator[Grid]:
+        """The preset's grids that have the chosen kinds. For a kind that none has, the first stands in."""
+        grids = self.scenario.presets[self.preset.grids]
+        if not self.is_generated and self.preset.grids != "classic":
+            grids = [Grid()]
+        kinds = {key: self.chosen[key] for key in self.scenario.kinds if key in self.chosen}
+        for combination in product(*kinds.values()):
+            wanted = dict(zip(kinds, combination, strict=True))
+            fitting = [grid for grid in grids if self._has(grid, wanted)]
+            for grid in fitting or grids[:1]:
+                yield replace(grid, values=grid.values | {key: [value] for key, value in wanted.items()})
+
+    def _has(self, grid: Grid, wanted: Settings) -> bool:
+        return all(value in grid.values.get(key, [self.defaults[key]]) for key, value in wanted.items())
+
+    def _draft(self, values: Settings, grid: Grid, workers: list[int]) -> Draft:
+        settings = self.scenario.relevant(self.defaults | values)
+        recipe = None
+        if self.is_generated:
+            recipe = self.scenario.recipe(settings, self.preset.scale)
+        else:
+            of_data = {each.name for each in self.settings if each.role is Role.DATA}
+            settings = {key: value for key, value in settings.items() if key not in of_data}
+        case = Case(self._name(settings), self.source.scenario, settings, [], self.source.data)
+        if self.is_generated:
+            case = replace(case, question=grid.question, short_warm_up=grid.short_warm_up, drained=grid.drained)
+        return Draft(case, workers, self.preset, grid.pipelines, recipe, frozenset(self.chosen))
+
+    def _name(self, settings: Settings) -> str:
+        words = [self.source.scenario]
+        if not self.is_generated:
+            words.append(f"data={self.source.name}")
+        for setting in self.settings:
+            if setting.name not in settings:
+                continue
+            value = settings[setting.name]
+            if setting.name in self.scenario.title or value != setting.default:
+                words.append(f"{setting.name}={spell(value)}")
+        return " ".join(words)

@@ -4,42 +4,57 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from fnmatch import fnmatchcase
 
+from xbench import scenarios
 from xbench.errors import XbenchError, unknown
-from xbench.plan.cases import Draft, check_size, is_cluster
+from xbench.plan.cases import Draft, check_size
 from xbench.plan.study import Study
 from xbench.results.model import BackendInfo, Case, Entry, PipelineInfo
-from xbench.scenarios.settings import spell
-
-# The settings that change the work itself, and the values that ask nothing of a pipeline.
-_PLAIN = {"epochs": 1, "shuffle": 0, "deterministic": False, "ranks": 1}
+from xbench.scenarios.settings import Role, spell
 
 
 def enter(drafts: Sequence[Draft], backends: Sequence[BackendInfo], study: Study) -> list[Case]:
     """The plan. A case for which no pipeline is on offer is left out."""
     _check_patterns(study.pipelines, backends)
-    plan, size = [], 0
+    plan = []
+    everyone: list[Entry] = []
     for draft in drafts:
-        entries = [entry for backend in backends for entry in entries_of(draft, backend, study.pipelines)]
-        if is_cluster(draft.case) and not any("placement" in entry.supports for entry in entries):
-            # The local references would have nothing to stand beside.
-            entries = [_without_cluster(entry) for entry in entries if "placement" in draft.chosen]
-        runnable = sorted((each for each in entries if each.status == "ok"), key=lambda each: each.label != "tuned")
-        if draft.preset.thorough and runnable:
-            entries.append(replace(runnable[0], name=f"{runnable[0].name} (control)", control_of=runnable[0].name))
-        check_size(size := size + len(entries))
+        entries = _entries(draft, backends, study.pipelines)
+        everyone += entries
+        check_size(len(everyone))
         if entries:
             plan.append(replace(draft.case, entries=entries))
     if not plan:
-        scenarios = ", ".join(dict.fromkeys(draft.case.scenario for draft in drafts))
-        raise XbenchError(
-            f"None of the chosen pipelines does these cases of {scenarios}. 'xbench list' shows them all."
-        )
-    if study.tpu and not any(
-        "placement" in each.supports and each.status == "ok" for case in plan for each in case.entries
-    ):
+        names = ", ".join(dict.fromkeys(draft.case.scenario for draft in drafts))
+        raise XbenchError(f"None of the chosen pipelines does these cases of {names}. 'xbench list' shows them all.")
+    if study.tpu and not any(entry.has_servers and entry.status == "ok" for entry in everyone):
         raise XbenchError("--tpu needs TensorFlow's streaming_files or data_service, and neither can run in this plan.")
-    _check_baseline(study.baseline, [entry for case in plan for entry in case.entries])
+    if study.baseline is not None:
+        _check_baseline(study.baseline, everyone)
     return plan
+
+
+def _entries(draft: Draft, backends: Sequence[BackendInfo], patterns: Sequence[str]) -> list[Entry]:
+    entries: list[Entry] = []
+    for backend in backends:
+        entries += entries_of(draft, backend, patterns)
+    if draft.case.on_cluster and not any(entry.has_servers for entry in entries):
+        # The local references have nothing to stand beside. Say so, if the user asked for this case.
+        if "placement" not in draft.chosen:
+            return []
+        return [_without_cluster(entry) for entry in entries]
+    if draft.preset.thorough:
+        entries += _control(entries)
+    return entries
+
+
+def _control(entries: Sequence[Entry]) -> list[Entry]:
+    """A second copy of the first tuned entry, or else of the first."""
+    runnable = [entry for entry in entries if entry.status == "ok"]
+    if not runnable:
+        return []
+    tuned = [entry for entry in runnable if entry.label == "tuned"]
+    twin = (tuned or runnable)[0]
+    return [replace(twin, name=f"{twin.name} (control)", control_of=twin.name)]
 
 
 def _without_cluster(entry: Entry) -> Entry:
@@ -49,68 +64,84 @@ def _without_cluster(entry: Entry) -> Entry:
 
 
 def entries_of(draft: Draft, backend: BackendInfo, patterns: Sequence[str]) -> Iterator[Entry]:
-    suffix = f"@{backend.environment}" if backend.environment else ""
     if backend.status != "ok":
         if not patterns or any(_may_match(backend, pattern) for pattern in patterns):
-            yield Entry(
-                backend.key,
-                backend.name,
-                "",
-                "",
-                None,
-                backend.environment,
-                status=backend.status,
-                reason=backend.problem,
-            )
+            unloaded = Entry(backend.key, backend.name, "", "", workers=None, environment=backend.environment)
+            yield replace(unloaded, status=backend.status, reason=backend.problem)
         return
     for pipeline in _offered(draft, backend, patterns):
-        settings = draft.case.settings
-        lacking = [
-            key for key, plain in _PLAIN.items() if settings.get(key, plain) != plain and key not in pipeline.supports
-        ]
         counts: Sequence[int | None] = draft.workers if "workers" in pipeline.supports else [None]
+        unmet = _unmet_demands(draft.case, pipeline)
         for workers in counts:
-            yield Entry(
-                name=f"{backend.name}/{pipeline.name}{f':{workers}' if workers else ''}{suffix}",
-                backend=backend.name,
-                pipeline=pipeline.name,
-                label=pipeline.label,
-                workers=workers,
-                environment=backend.environment,
-                supports=pipeline.supports,
-                solo=pipeline.solo,
-                status="unsupported" if lacking else "ok",
-                reason=f"does not support {', '.join(f'{key}={spell(settings[key])}' for key in lacking)}"
-                * bool(lacking),
-            )
+            entry = _entry(backend, pipeline, workers)
+            if unmet:
+                entry = replace(entry, status="unsupported", reason=f"does not support {', '.join(unmet)}")
+            yield entry
+
+
+def _entry(backend: BackendInfo, pipeline: PipelineInfo, workers: int | None) -> Entry:
+    name = _full_name(backend, pipeline)
+    if workers:
+        name += f":{workers}"
+    if backend.environment:
+        name += f"@{backend.environment}"
+    return Entry(
+        name=name,
+        backend=backend.name,
+        pipeline=pipeline.name,
+        label=pipeline.label,
+        workers=workers,
+        environment=backend.environment,
+        supports=pipeline.supports,
+        solo=pipeline.solo,
+    )
+
+
+def _unmet_demands(case: Case, pipeline: PipelineInfo) -> list[str]:
+    unmet = []
+    for setting in scenarios.settings_of(case.scenario):
+        if setting.role is not Role.DEMAND or setting.name in pipeline.supports:
+            continue
+        value = case.settings.get(setting.name)
+        if value is not None and value != setting.default:
+            unmet.append(f"{setting.name}={spell(value)}")
+    return unmet
 
 
 def _offered(draft: Draft, backend: BackendInfo, patterns: Sequence[str]) -> list[PipelineInfo]:
     offered = [each for each in backend.pipelines if each.scenario == draft.case.scenario]
-    if not is_cluster(draft.case):
+    if not draft.case.on_cluster:
         offered = [each for each in offered if "placement" not in each.supports]
     elif not patterns and any(each.label == "tuned" for each in offered):
         # The tuned local pipelines stand beside the cluster's, for reference.
         offered = [each for each in offered if "placement" in each.supports or each.label == "tuned"]
     if patterns:
-        offered = [each for each in offered if any(_matches(backend, each, pattern) for pattern in patterns)]
-
-    def belongs(pipeline: PipelineInfo) -> bool:
-        name = f"{backend.name}/{pipeline.name}"
-        if any(each.startswith(f"{backend.name}/") for each in draft.pipelines):
-            return name in draft.pipelines
-        if "parser_calls" in draft.chosen.intersection(pipeline.supports):
-            return True
-        return (
-            pipeline.label != "classic" or draft.preset.classic_pipelines or bool({name, pipeline.name} & {*patterns})
-        )
-
-    return list(filter(belongs, offered))
+        offered = [each for each in offered if _matches(backend, each, patterns)]
+    return [each for each in offered if _belongs(draft, backend, each, patterns)]
 
 
-def _matches(backend: BackendInfo, pipeline: PipelineInfo, pattern: str) -> bool:
-    name = f"{backend.name}/{pipeline.name}"
-    return name == pattern or fnmatchcase(name, pattern) or fnmatchcase(pipeline.name, pattern)
+def _belongs(draft: Draft, backend: BackendInfo, pipeline: PipelineInfo, patterns: Sequence[str]) -> bool:
+    """Whether the preset runs it, or the user has brought it in."""
+    name = _full_name(backend, pipeline)
+    if any(wanted.startswith(f"{backend.name}/") for wanted in draft.pipelines):
+        return name in draft.pipelines
+    if pipeline.label != "classic" or draft.preset.classic_pipelines:
+        return True
+    if name in patterns or pipeline.name in patterns:
+        return True
+    # Setting a knob of the scenario's own brings in the pipelines that have it.
+    return bool(scenarios.own_knobs(pipeline.scenario) & draft.chosen & set(pipeline.supports))
+
+
+def _full_name(backend: BackendInfo, pipeline: PipelineInfo) -> str:
+    return f"{backend.name}/{pipeline.name}"
+
+
+def _matches(backend: BackendInfo, pipeline: PipelineInfo, patterns: Sequence[str]) -> bool:
+    name = _full_name(backend, pipeline)
+    if name in patterns:
+        return True
+    return any(fnmatchcase(name, pattern) or fnmatchcase(pipeline.name, pattern) for pattern in patterns)
 
 
 def _may_match(backend: BackendInfo, pattern: str) -> bool:
@@ -119,16 +150,23 @@ def _may_match(backend: BackendInfo, pattern: str) -> bool:
 
 
 def _check_patterns(patterns: Sequence[str], backends: Sequence[BackendInfo]) -> None:
-    offered = [(backend, pipeline) for backend in backends for pipeline in backend.pipelines]
+    offered = []
+    for backend in backends:
+        offered += [(backend, pipeline) for pipeline in backend.pipelines]
     for pattern in patterns:
-        unloaded = any(backend.status != "ok" and _may_match(backend, pattern) for backend in backends)
-        if not unloaded and not any(_matches(backend, pipeline, pattern) for backend, pipeline in offered):
-            raise unknown("pipeline", pattern, (f"{backend.name}/{pipeline.name}" for backend, pipeline in offered))
+        if any(backend.status != "ok" and _may_match(backend, pattern) for backend in backends):
+            continue
+        if not any(_matches(backend, pipeline, [pattern]) for backend, pipeline in offered):
+            raise unknown("pipeline", pattern, [_full_name(backend, pipeline) for backend, pipeline in offered])
 
 
-def _check_baseline(baseline: str | None, entries: Sequence[Entry]) -> None:
-    if baseline is None or any(not entry.pipeline and baseline.startswith(f"{entry.backend}/") for entry in entries):
-        return
-    names = {f"{entry.backend}/{entry.pipeline}" for entry in entries if entry.pipeline}
-    if baseline not in names | {entry.name for entry in entries}:
-        raise unknown("baseline", baseline, names)
+def _check_baseline(baseline: str, entries: Sequence[Entry]) -> None:
+    pipelines = set()
+    for entry in entries:
+        # A backend that did not load has one entry, with no pipeline.
+        if baseline == entry.name or (not entry.pipeline and baseline.startswith(f"{entry.backend}/")):
+            return
+        if entry.pipeline:
+            pipelines.add(f"{entry.backend}/{entry.pipeline}")
+    if baseline not in pipelines:
+        raise unknown("baseline", baseline, pipelines)

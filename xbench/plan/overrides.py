@@ -2,48 +2,73 @@
 
 from collections.abc import Sequence
 
+from xbench import scenarios
 from xbench.errors import XbenchError, unknown
 from xbench.results.model import Value
-from xbench.scenarios import SCENARIOS
-from xbench.scenarios.settings import Setting
+from xbench.scenarios.settings import Role, Setting
 
 Overrides = dict[str, list[Value]]
 
+# For a user's data, the intake flag that does a setting's job.
+_FLAGS = {"records": "--max-records", "format": "--format", "record_bytes": "--record-bytes"}
 
-def by_scenario(given: Overrides, scenarios: Sequence[str], own_data: bool) -> dict[str, Overrides]:
+
+def by_scenario(given: Overrides, names: Sequence[str], own_data: bool) -> dict[str, Overrides]:
     """A bare key goes to each scenario that takes the value; one with its scenario named wins over it."""
-    found: dict[str, Overrides] = {name: {} for name in scenarios}
-    for spelled, values in sorted(given.items(), key=lambda item: "." in item[0]):
-        takers = _takers(spelled, scenarios, own_data)
+    found: dict[str, Overrides] = {name: {} for name in names}
+    bare_keys_first = sorted(given, key=lambda key: "." in key)
+    for key in bare_keys_first:
+        takers = _takers(key, names)
+        if own_data:
+            _refuse_data_settings(takers)
         taken: dict[str, list[Value]] = {}
-        for value in values:
-            refusals = []
-            for name, setting in takers.items():
-                try:
-                    taken[name] = [*taken.get(name, []), setting.parse(value)]
-                except XbenchError as refusal:
-                    refusals.append(refusal)
-            if len(refusals) == len(takers):
-                choices = [choice for setting in takers.values() for choice in setting.choices]
-                raise unknown(spelled, str(value), choices) if choices else refusals[0]
-        for name, parsed in taken.items():
-            found[name][takers[name].name] = list(dict.fromkeys(parsed))
+        for value in given[key]:
+            for name, parsed in _parse(key, value, takers).items():
+                taken.setdefault(name, []).append(parsed)
+        for name, values in taken.items():
+            found[name][takers[name].name] = list(dict.fromkeys(values))
     return found
 
 
-def _takers(spelled: str, scenarios: Sequence[str], own_data: bool) -> dict[str, Setting]:
-    scope, _, key = spelled.replace("-", "_").rpartition(".")
-    if scope and scope not in SCENARIOS:
-        raise unknown("scenario", scope, SCENARIOS)
-    offered = [(name, each) for name in ([scope] if scope else SCENARIOS) for each in SCENARIOS[name].settings]
-    owners = {name: setting for name, setting in offered if setting.name == key}
+def _parse(key: str, value: Value, takers: dict[str, Setting]) -> dict[str, Value]:
+    """The value as each scenario reads it, for those that accept it. One at least must."""
+    parsed = {}
+    refusals = []
+    choices: list[str] = []
+    for name, setting in takers.items():
+        choices += setting.choices
+        try:
+            parsed[name] = setting.parse(value)
+        except XbenchError as refusal:
+            refusals.append(refusal)
+    if parsed:
+        return parsed
+    if choices:
+        raise unknown(key, str(value), choices)
+    raise refusals[0]
+
+
+def _takers(key: str, names: Sequence[str]) -> dict[str, Setting]:
+    """The setting that a key names, in each of the run's scenarios that has it."""
+    scope, _, wanted = key.replace("-", "_").rpartition(".")
+    searched = [scope] if scope else list(scenarios.NAMES)
+    known = []
+    owners = {}
+    for name in searched:
+        for setting in scenarios.settings_of(name):
+            known.append(setting.name)
+            if setting.name == wanted:
+                owners[name] = setting
     if not owners:
-        raise unknown(f"{scope} setting".strip(), key, (setting.name for _, setting in offered))
-    takers = {name: setting for name, setting in owners.items() if name in scenarios}
+        raise unknown(f"{scope} setting".strip(), wanted, known)
+    takers = {name: setting for name, setting in owners.items() if name in names}
     if not takers:
-        raise XbenchError(f"'{spelled}' is a setting of {' and '.join(owners)}, which this run does not include.")
-    if own_data and any(setting.shapes_data for setting in takers.values()):
-        flag = {"records": "--max-records", "format": "--format", "record_bytes": "--record-bytes"}.get(key)
-        way = f"Use {flag}." if flag else "Leave it out."
-        raise XbenchError(f"'{key}' shapes generated data, so it can't go with --data. {way}")
+        raise XbenchError(f"'{key}' is a setting of {' and '.join(owners)}, which this run does not include.")
     return takers
+
+
+def _refuse_data_settings(takers: dict[str, Setting]) -> None:
+    for setting in takers.values():
+        if setting.role is Role.DATA:
+            way_out = f"Use {_FLAGS[setting.name]}." if setting.name in _FLAGS else "Leave it out."
+            raise XbenchError(f"'{setting.name}' shapes generated data, so it can't go with --data. {way_out}")

@@ -14,8 +14,8 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from xbench.datasets.model import DataSpec
 from xbench.errors import XbenchError, unknown
 from xbench.plan.presets import PRESETS
-from xbench.plugin import SCENARIOS
 from xbench.results.model import Value
+from xbench.scenarios import NAMES as SCENARIOS
 
 _INTAKE = [field.name for field in fields(DataSpec) if field.name not in ("path", "scenario")]
 _LISTS = ("scenarios", "backends", "pipelines", "preset")

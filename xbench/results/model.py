@@ -45,6 +45,8 @@ class BackendInfo:
     versions: dict[str, str] = field(default_factory=dict)
     import_s: float | None = None
     import_memory_mb: float | None = None
+    # Of its own files and the modules beside them that it imports, so that a resumed run can tell an edit.
+    source_digest: str = ""
 
     @property
     def key(self) -> str:
@@ -73,6 +75,10 @@ class Entry:
     def host(self) -> str:
         return f"{self.backend}@{self.environment}" if self.environment else self.backend
 
+    @property
+    def has_servers(self) -> bool:
+        return "placement" in self.supports
+
 
 @dataclass(frozen=True)
 class Case:
@@ -89,6 +95,32 @@ class Case:
     # Warm-ups and probes stop part-way through a long pass.
     short_warm_up: bool = False
     notes: list[str] = field(default_factory=list)
+    # A pass is also timed inside each framework's own runtime.
+    drained: bool = False
+
+    @property
+    def batch_size(self) -> int:
+        return int(self.settings.get("batch_size", 1))
+
+    @property
+    def epochs(self) -> int:
+        return int(self.settings.get("epochs", 1))
+
+    @property
+    def ranks(self) -> int:
+        return int(self.settings.get("ranks", 1))
+
+    @property
+    def step_ms(self) -> float:
+        return float(self.settings.get("step_ms", 0))
+
+    @property
+    def is_cold(self) -> bool:
+        return self.settings.get("cache") == "cold"
+
+    @property
+    def on_cluster(self) -> bool:
+        return self.settings.get("placement") == "cluster"
 
 
 @dataclass(frozen=True)

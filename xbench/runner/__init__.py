@@ -1,1 +1,1 @@
-"""What runs outside the measured processes: proofs, rounds, turns and the watchdog."""
+"""A run on the sites that it is handed: its cases, their proofs and rounds, the journal, and resuming."""

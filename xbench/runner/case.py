@@ -7,13 +7,14 @@ from functools import partial
 
 from xbench.errors import XbenchError
 from xbench.plan.study import Study
+from xbench.proofs.candidate import Candidate
 from xbench.results.model import Case, Entry, Trial
-from xbench.runner import figures, solo, together
 from xbench.runner.journal import Journal
 from xbench.runner.observer import Observer
 from xbench.runner.signals import undisturbed
-from xbench.runner.site import Site
 from xbench.runner.verifying import verify
+from xbench.site import figures, solo, together
+from xbench.site.site import Site
 from xbench.trial.messages import Failure
 
 
@@ -57,9 +58,9 @@ class CaseRun:
             self._round(replace(blank, round=number, method="solo" if reason else "turns"))
 
     def _verify(self, entry: Entry) -> Trial:
-        blank = Trial(self.case.name, entry.name, "proof", machine=self.machine)
+        candidate = Candidate(self.sites, self.case, entry, self.journal.manifest.datasets[self.case.name])
         try:
-            return verify(self.sites, self.case, entry, self.journal.manifest.datasets[self.case.name], blank)
+            return verify(candidate, self.machine)
         except Failure as failure:
             raise XbenchError(failure.reason) from None
 
@@ -113,7 +114,7 @@ class CaseRun:
         drains = any(backend.drains for backend in self.journal.manifest.backends if backend.key == entry.host)
         # One pass over a large dataset is long enough to even out the machine's moods.
         wanted = blank.round == 1 or self.journal.manifest.datasets[self.case.name].size_bytes < 10**8
-        if drains and wanted and self.case.question == 2 and len(self.sites) == 1:
+        if drains and wanted and self.case.drained and len(self.sites) == 1:
             return -(-self._records() // int(self.case.settings["batch_size"]))
         return None
 

@@ -5,10 +5,10 @@ from typing import Protocol
 
 from xbench.plan.study import Study
 from xbench.results.model import BackendInfo, Case, Machine
-from xbench.runner import hosts
 from xbench.runner.journal import Journal
 from xbench.runner.observer import Observer
-from xbench.runner.site import Site
+from xbench.site import hosts
+from xbench.site.site import Site
 
 # Runs a case, given a machine for each rank and their name in reports.
 Runner = Callable[[Case, Sequence[Site], str], None]
@@ -18,6 +18,7 @@ class Fleet(Protocol):
     sites: Sequence[Site]
 
     def machines(self) -> list[Machine]: ...
+    def cpus(self) -> int: ...
     def backends(self) -> list[BackendInfo]: ...
     def spread(self, cases: Sequence[Case], run: Runner, journal: Journal, observer: Observer) -> None: ...
     def close(self) -> None: ...
@@ -30,12 +31,15 @@ class Local:
     def machines(self) -> list[Machine]:
         return [self.sites[0].machine()]
 
+    def cpus(self) -> int:
+        return len(self.sites[0].cpus)
+
     def backends(self) -> list[BackendInfo]:
         return self.sites[0].backends()
 
     def spread(self, cases: Sequence[Case], run: Runner, journal: Journal, observer: Observer) -> None:
         for case in cases:
-            run(case, [self.sites[0]] * int(case.settings.get("ranks", 1)), "local")
+            run(case, [self.sites[0]] * case.ranks, "local")
 
     def close(self) -> None:
         self.sites[0].close()

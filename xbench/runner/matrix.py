@@ -1,95 +1,106 @@
-"""A whole run, from its study to its reports."""
+"""A whole run, from its study to its finished trials."""
 
 import platform
 from collections.abc import Sequence
-from contextlib import closing, suppress
+from contextlib import suppress
 from datetime import UTC, datetime
 from importlib import metadata
+from pathlib import Path
 
 from xbench.datasets import cache
 from xbench.errors import XbenchError
 from xbench.plan import entries
 from xbench.plan.study import Study
-from xbench.results.model import FORMAT_VERSION, BackendInfo, Case, DatasetInfo, Machine, Manifest, Trial
+from xbench.results.model import FORMAT_VERSION, Case, DatasetInfo, Manifest, Trial
 from xbench.results.run import Run
-from xbench.runner import destination, planning, resume, signals
+from xbench.runner import destination, resume, signals
 from xbench.runner.case import CaseRun, steps_left
-from xbench.runner.fleet import Fleet, Local
+from xbench.runner.fleet import Fleet
 from xbench.runner.journal import Journal
 from xbench.runner.observer import Observer
-from xbench.runner.planning import Forecast
-from xbench.runner.site import Site
+from xbench.runner.planning import Planner
+from xbench.site.site import Site
 from xbench.version import VERSION
 
 _LIBRARIES = ("numpy", "pyarrow", "lmdb", "plyvel", "xxhash", "pandas", "scipy")
 
 
-def forecast(study: Study, observer: Observer) -> Forecast:
-    """What `measure` would do. It generates nothing, and makes no folder."""
-    with closing(_fleet(study, None)) as fleet:
-        drafts = planning.draft(study, planning.own_data(study, observer), _cpus(fleet))
-        return planning.forecast(study, drafts, entries.enter(drafts, fleet.backends(), study))
+class Matrix:
+    planner: Planner
+    journal: Journal
 
+    def __init__(self, study: Study, fleet: Fleet, observer: Observer) -> None:
+        self.study = study
+        self.fleet = fleet
+        self.observer = observer
 
-def measure(study: Study, command: str, observer: Observer) -> Run:
-    """Run the study, into its folder. Reports are the caller's to write."""
-    earlier = destination.earlier_run(study)
-    # The hosts import their backends while the data is read.
-    with signals.watching(), closing(_fleet(study, earlier)) as fleet, cache.in_use():
-        own = planning.own_data(study, observer)
-        drafts = planning.settle_cold(planning.draft(study, own, _cpus(fleet)), own, fleet.sites[0], observer)
-        data = {one.case.name: planning.data_of(one, own) for one in drafts}
-        with observer.preparing("Importing the backends"):
-            backends = fleet.backends()
-        plan = entries.enter(drafts, backends, study)
+    def run(self, command: str) -> Run:
+        with signals.watching(), cache.in_use():
+            manifest = self._prepare(command)
+            with destination.claim(self.study) as path:
+                self.journal = self._open_journal(path, manifest)
+                steps = sum(steps_left(case, self.journal.of(case), self.study.rounds) for case in manifest.plan)
+                self.observer.began(self.journal.snapshot(), steps)
+                self.fleet.spread(manifest.plan, self._run_case, self.journal, self.observer)
+                return self.journal.snapshot()
 
-        def prepare(case: Case, site: Site) -> DatasetInfo:
-            with observer.preparing(f"Preparing {case.name}") as progress:
-                return site.prepare(case, data[case.name], progress)
+    def _prepare(self, command: str) -> Manifest:
+        # The hosts import their backends while the data is read.
+        self.planner = Planner(self.study, self.fleet.cpus(), self.observer)
+        self.planner.settle_cold(self.fleet.sites[0])
+        with self.observer.preparing("Importing the backends"):
+            backends = self.fleet.backends()
+        plan = entries.enter(self.planner.drafts, backends, self.study)
+        datasets = self._prepare_datasets(plan)
+        return Manifest(
+            format_version=FORMAT_VERSION,
+            command=command,
+            started=datetime.now(UTC).isoformat(timespec="seconds"),
+            seed=self.study.seed,
+            rounds=self.study.rounds,
+            seconds=self.study.seconds,
+            preset=",".join(self.study.preset),
+            baseline=self.study.baseline,
+            study=self.study.saved(),
+            plan=plan,
+            backends=backends,
+            machines=self.fleet.machines(),
+            versions=_versions(),
+            datasets=datasets,
+        )
 
+    def _prepare_datasets(self, plan: Sequence[Case]) -> dict[str, DatasetInfo]:
         datasets = {}
         for case in plan:
             # On a cluster, generated data waits until it is known which machine needs it.
-            for site in fleet.sites if case.data is not None or not study.scheduler else ():
-                datasets[case.name] = prepare(case, site)
+            if case.data is None and self.study.scheduler:
+                continue
+            for site in self.fleet.sites:
+                datasets[case.name] = self.planner.prepare(case, site)
                 if case.data is not None:
-                    _require_same(case, datasets[case.name], own[case.data][1].digest)
+                    _require_same(case, datasets[case.name], self.planner.own[case.data].dataset.digest)
+        return datasets
 
-        with destination.claim(study) as path:
-            manifest = _manifest(study, command, plan, backends, fleet.machines(), datasets)
-            kept: Sequence[Trial] = []
-            # Another run may have written here while this one was preparing.
-            if study.out and (earlier := destination.earlier_run(study)):
-                manifest, kept = resume.merge(earlier, manifest)
-            journal = Journal(path, manifest, kept, study.toml())
-            for site in fleet.sites:
-                journal.log(site.take_log())
-            observer.began(journal.snapshot(), sum(steps_left(case, journal.of(case), study.rounds) for case in plan))
+    def _open_journal(self, path: Path, manifest: Manifest) -> Journal:
+        kept: list[Trial] = []
+        # Another run may have written here while this one was preparing.
+        earlier = destination.earlier_run(self.study)
+        if earlier:
+            manifest, kept = resume.merge(earlier, manifest)
+        journal = Journal(path, manifest, kept, self.study.toml())
+        for site in self.fleet.sites:
+            journal.log(site.take_log())
+        return journal
 
-            def run_case(case: Case, sites: Sequence[Site], machine: str) -> None:
-                for site in dict.fromkeys(sites) if study.scheduler else ():
-                    dataset = site.prepare(case, data[case.name])
-                    _require_same(case, dataset, journal.manifest.datasets.get(case.name, dataset).digest)
-                    journal.add_dataset(case, dataset)
-                CaseRun(case, sites, machine, study, journal, observer).run()
-                observer.case_ended(journal.snapshot(), case)
-
-            fleet.spread(plan, run_case, journal, observer)
-            return journal.snapshot()
-
-
-def _fleet(study: Study, earlier: Run | None) -> Fleet:
-    if study.scheduler is None:
-        return Local(study)
-    try:
-        from xbench.cluster.fleet import Cluster
-    except ModuleNotFoundError as error:
-        raise XbenchError(f"--scheduler needs {error.name}: pip install 'xbench[cluster]'") from None
-    return Cluster(study, earlier.manifest.machines if earlier else [])
-
-
-def _cpus(fleet: Fleet) -> int:
-    return min(machine.cpus_used for machine in fleet.machines())
+    def _run_case(self, case: Case, sites: Sequence[Site], machine: str) -> None:
+        if self.study.scheduler:
+            for site in dict.fromkeys(sites):
+                dataset = site.prepare(case, self.planner.data_of(case))
+                first_seen = self.journal.manifest.datasets.get(case.name, dataset)
+                _require_same(case, dataset, first_seen.digest)
+                self.journal.add_dataset(case, dataset)
+        CaseRun(case, sites, machine, self.study, self.journal, self.observer).run()
+        self.observer.case_ended(self.journal.snapshot(), case)
 
 
 def _require_same(case: Case, dataset: DatasetInfo, digest: str) -> None:
@@ -100,31 +111,9 @@ def _require_same(case: Case, dataset: DatasetInfo, digest: str) -> None:
         )
 
 
-def _manifest(
-    study: Study,
-    command: str,
-    plan: list[Case],
-    backends: list[BackendInfo],
-    machines: list[Machine],
-    datasets: dict[str, DatasetInfo],
-) -> Manifest:
+def _versions() -> dict[str, str]:
     versions = {"xbench": VERSION, "python": platform.python_version()}
     for library in _LIBRARIES:
         with suppress(metadata.PackageNotFoundError):
             versions[library] = metadata.version(library)
-    return Manifest(
-        format_version=FORMAT_VERSION,
-        command=command,
-        started=datetime.now(UTC).isoformat(timespec="seconds"),
-        seed=study.seed,
-        rounds=study.rounds,
-        seconds=study.seconds,
-        preset=",".join(study.preset),
-        baseline=study.baseline,
-        study=study.saved(),
-        plan=plan,
-        backends=backends,
-        machines=machines,
-        versions=versions,
-        datasets=datasets,
-    )
+    return versions

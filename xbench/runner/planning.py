@@ -1,6 +1,5 @@
-"""From a study to its plan, with the data and the backends as they are found."""
+"""From a study to its cases and their data."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -8,12 +7,19 @@ from xbench.datasets import cache, generate
 from xbench.datasets.generate import Recipe
 from xbench.datasets.intake import take_in
 from xbench.datasets.model import Dataset, DataSpec
-from xbench.plan import cases
+from xbench.plan import cases, entries
 from xbench.plan.cases import Draft
 from xbench.plan.study import Study
-from xbench.results.model import Case
+from xbench.results.model import Case, DatasetInfo
+from xbench.runner.fleet import Fleet
 from xbench.runner.observer import Observer
-from xbench.runner.site import Site
+from xbench.site.site import Site
+
+
+@dataclass(frozen=True)
+class OwnData:
+    spec: DataSpec
+    dataset: Dataset
 
 
 @dataclass(frozen=True)
@@ -25,50 +31,65 @@ class Forecast:
     least_seconds: float
 
 
-def own_data(study: Study, observer: Observer) -> list[tuple[DataSpec, Dataset]]:
-    """A single --scenarios says how to read the data, where the data doesn't say itself."""
-    found = []
-    for spec in study.data:
-        told = replace(spec, scenario=study.scenarios[0]) if len(study.scenarios) == 1 and not spec.scenario else spec
-        with observer.preparing("Reading your data") as progress:
-            found.append((told, take_in(told, progress)))
-    return found
+class Planner:
+    """Takes in the user's data, and drafts the cases."""
+
+    def __init__(self, study: Study, cpus: int, observer: Observer) -> None:
+        self.study = study
+        self.observer = observer
+        self.own = [self._take_in(spec) for spec in study.data]
+        named = [cases.Own(own.dataset.scenario, own.dataset.name) for own in self.own]
+        self.drafts = cases.draft(study, named, cpus)
+        self._recipes = {draft.case.name: draft.recipe for draft in self.drafts if draft.recipe}
+        generate.check_limits([recipe for _, recipe in self.recipes([draft.case for draft in self.drafts])])
+
+    def data_of(self, case: Case) -> Recipe[Any] | DataSpec:
+        if case.data is None:
+            return self._recipes[case.name]
+        return self.own[case.data].spec
+
+    def recipes(self, plan: list[Case]) -> list[tuple[str, Recipe[Any]]]:
+        """The scenario and recipe of each generated dataset, once, though several cases may share it."""
+        distinct = {}
+        for case in plan:
+            if case.data is None:
+                recipe = self._recipes[case.name]
+                distinct[repr(recipe)] = case.scenario, recipe
+        return list(distinct.values())
+
+    def prepare(self, case: Case, site: Site) -> DatasetInfo:
+        with self.observer.preparing(f"Preparing {case.name}") as progress:
+            return site.prepare(case, self.data_of(case), progress)
+
+    def settle_cold(self, site: Site) -> None:
+        """A case whose data can't be evicted becomes a warm one that says so."""
+        settled: dict[str, Draft] = {}
+        for draft in self.drafts:
+            if draft.case.is_cold:
+                self.prepare(draft.case, site)
+                obstacle = site.cold_obstacle(draft.case)
+                if obstacle:
+                    draft = cases.as_warm(draft, obstacle)
+            # Of two warm cases of one name, keep the one with the note.
+            if draft.case.notes or draft.case.name not in settled:
+                settled[draft.case.name] = draft
+        self.drafts = list(settled.values())
+        self._recipes = {draft.case.name: draft.recipe for draft in self.drafts if draft.recipe}
+
+    def _take_in(self, spec: DataSpec) -> OwnData:
+        # A single --scenarios says how to read the data, where the data doesn't say itself.
+        if len(self.study.scenarios) == 1 and not spec.scenario:
+            spec = replace(spec, scenario=self.study.scenarios[0])
+        with self.observer.preparing("Reading your data") as progress:
+            return OwnData(spec, take_in(spec, progress))
 
 
-def draft(study: Study, own: Sequence[tuple[DataSpec, Dataset]], cpus: int) -> list[Draft]:
-    drafts = cases.draft(study, [cases.Own(dataset.scenario, dataset.name) for _, dataset in own], cpus)
-    generate.check_limits([recipe for _, recipe in _recipes(drafts)])
-    return drafts
-
-
-def data_of(one: Draft, own: Sequence[tuple[DataSpec, Dataset]]) -> Recipe[Any] | DataSpec:
-    return one.recipe or own[one.case.data or 0][0]
-
-
-def settle_cold(
-    drafts: Sequence[Draft], own: Sequence[tuple[DataSpec, Dataset]], site: Site, observer: Observer
-) -> list[Draft]:
-    """A case whose data can't be evicted becomes a warm one that says so."""
-    settled: dict[str, Draft] = {}
-    for one in drafts:
-        if one.case.settings["cache"] == "cold":
-            with observer.preparing(f"Preparing {one.case.name}") as progress:
-                site.prepare(one.case, data_of(one, own), progress)
-            if why := site.cold_obstacle(one.case):
-                one = cases.as_warm(one, why)
-        if one.case.notes or one.case.name not in settled:
-            settled[one.case.name] = one
-    return list(settled.values())
-
-
-def forecast(study: Study, drafts: Sequence[Draft], plan: list[Case]) -> Forecast:
-    names = {case.name for case in plan}
-    recipes = _recipes([one for one in drafts if one.case.name in names])
-    missing = [recipe for scenario, recipe in recipes if not cache.find(generate.key(scenario, recipe, study.seed))]
+def forecast(study: Study, fleet: Fleet, observer: Observer) -> Forecast:
+    planner = Planner(study, fleet.cpus(), observer)
+    plan = entries.enter(planner.drafts, fleet.backends(), study)
+    disk_bytes = 0
+    for scenario, recipe in planner.recipes(plan):
+        if not cache.find(generate.key(scenario, recipe, study.seed)):
+            disk_bytes += generate.disk_needed(recipe)
     runnable = sum(entry.status == "ok" for case in plan for entry in case.entries)
-    return Forecast(plan, sum(map(generate.disk_needed, missing)), runnable * study.rounds * study.seconds)
-
-
-def _recipes(drafts: Sequence[Draft]) -> list[tuple[str, Recipe[Any]]]:
-    """Each once, though several cases may share it."""
-    return list({repr(one.recipe): (one.case.scenario, one.recipe) for one in drafts if one.recipe}.values())
+    return Forecast(plan, disk_bytes, runnable * study.rounds * study.seconds)

@@ -1,13 +1,58 @@
-"""The kinds of work. A new one is a module here, a line below, and its name in `plugin.SCENARIOS`."""
+"""The kinds of work: a folder for each, and a line in `NAMES`. docs/development.md says what a folder holds.
 
-from typing import Any
+A scenario's modules are imported only when asked for, because a trial may load none but the light ones: `workload`,
+`settings` and `batches`.
+"""
 
-from xbench.scenarios import csv, db, glob, stream
-from xbench.scenarios.base import Scenario
+from importlib import import_module
+from types import ModuleType
+from typing import TYPE_CHECKING, Any
 
-SCENARIOS: dict[str, Scenario[Any]] = {
-    "glob": glob.Glob(),
-    "csv": csv.Csv(),
-    "stream": stream.Stream(),
-    "db": db.Db(),
-}
+from xbench.errors import unknown
+from xbench.scenarios.settings import SHARED, Role, Setting
+
+if TYPE_CHECKING:
+    from xbench.scenarios.base import Scenario
+    from xbench.scenarios.batches import Batches
+
+NAMES = (
+    "glob",
+    "csv",
+    "stream",
+    "db",
+)
+
+
+def get(name: str) -> "Scenario[Any]":
+    scenario: Scenario[Any] = module(name, "scenario").SCENARIO
+    return scenario
+
+
+def batches_of(name: str) -> "type[Batches[Any]]":
+    form: type[Batches[Any]] = module(name, "batches").BATCHES
+    return form
+
+
+def settings_of(name: str) -> tuple[Setting, ...]:
+    settings: tuple[Setting, ...] = module(name, "settings").SETTINGS
+    return settings
+
+
+def all_settings() -> list[Setting]:
+    """One setting for each name: the shared ones first, and then each scenario's own."""
+    by_name = {setting.name: setting for setting in SHARED}
+    for name in NAMES:
+        for setting in settings_of(name):
+            by_name.setdefault(setting.name, setting)
+    return list(by_name.values())
+
+
+def own_knobs(name: str) -> set[str]:
+    """The names of a scenario's knobs, but for those that all scenarios share."""
+    return {setting.name for setting in settings_of(name) if setting.role is Role.KNOB and setting not in SHARED}
+
+
+def module(name: str, part: str) -> ModuleType:
+    if name not in NAMES:
+        raise unknown("scenario", name, NAMES)
+    return import_module(f"{__name__}.{name}.{part}")

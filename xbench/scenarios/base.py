@@ -1,12 +1,25 @@
 """What a scenario defines."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
+from enum import Enum, auto
 from pathlib import Path
 from typing import ClassVar, Generic
 
-from xbench.datasets.generate import Layout, Recipe
+from xbench.datasets.generate import Recipe
+from xbench.proofs import EXACT
+from xbench.proofs.candidate import Proof
 from xbench.results.model import Value
-from xbench.scenarios.settings import Setting, Settings
+from xbench.scenarios.exercises import Exercise
+from xbench.scenarios.settings import Settings
+from xbench.scenarios.workload import Work
+
+
+class Ranking(Enum):
+    """The figure that decides a case, unless it has a training step."""
+
+    RATE = auto()
+    FIRST_BATCH = auto()
 
 
 @dataclass(frozen=True)
@@ -16,43 +29,55 @@ class Grid:
     values: dict[str, list[Value]] = field(default_factory=dict)
     # For the backends that they name, the only pipelines to run.
     pipelines: tuple[str, ...] = ()
+    # The classic preset's question that these cases answer.
     question: int | None = None
     # For long passes, from files that no pipeline maps: the proof has warmed all that there is to warm.
     short_warm_up: bool = False
+    # Also time a pass inside each framework's own runtime.
+    drained: bool = False
 
 
-class Scenario(Generic[Layout]):
+class Scenario(Generic[Work]):
+    workload: type[Work]
     about: ClassVar[str]
-    # A key of `trial.forms.FORMS`, but see `form`.
-    batch_form: ClassVar[str]
-    settings: ClassVar[tuple[Setting, ...]]
     # Settings that every case's name gives, default or not.
-    title: ClassVar[tuple[str, ...]]
+    title: ClassVar[tuple[str, ...]] = ()
     # Settings that tell a preset's grids apart. Setting one picks among the grids, where others multiply them.
     kinds: ClassVar[tuple[str, ...]] = ()
+    # The grids of "quick", "standard" and "classic".
     presets: ClassVar[dict[str, list[Grid]]]
+    ranking: ClassVar[Ranking] = Ranking.RATE
+    # What an entry must pass, in order, before it is timed.
+    proofs: ClassVar[tuple[Proof, ...]] = EXACT
     builds_each_pass: ClassVar[bool] = False
 
-    def recipe(self, settings: Settings, scale: float) -> Recipe[Layout]:
+    def recipe(self, settings: Settings, scale: float) -> Recipe[Work]:
         """The data for a case. `scale` multiplies the number of records, where the settings don't give it."""
         raise NotImplementedError
 
-    def miniature(self, layout: Layout, records: int) -> Recipe[Layout]:
+    def miniature(self, work: Work, records: int) -> Recipe[Work]:
         """A small dataset laid out like a case's, to be changed under a pipeline."""
+        raise NotImplementedError
+
+    def exercises(self, folder: Path) -> Iterator[Exercise]:
+        """What `xbench check` tries. Samples that these need may be written to `folder`."""
         raise NotImplementedError
 
     def relevant(self, settings: Settings) -> Settings:
         """Without the settings that the others make meaningless."""
         return settings
 
-    def form(self, layout: Layout) -> str:
-        return self.batch_form
+    def shards(self, work: Work) -> int:
+        """The parts of the data, each of which may end in a short batch."""
+        return 1
 
-    def stage(self, layout: Layout, scratch: Path) -> Layout:
+    def stage(self, work: Work, scratch: Path) -> Work:
         """The workload for one trial, with stand-ins under `scratch` for whatever a reader might write to."""
-        return layout
+        return work
 
 
 def records_in(settings: Settings, scale: float, *, suited: float, least: int, most: int) -> int:
     """The `records` setting, or else a number that suits the records' size."""
-    return int(settings.get("records") or scale * min(max(suited, least), most))
+    if "records" in settings:
+        return int(settings["records"])
+    return int(scale * min(max(suited, least), most))

@@ -3,6 +3,7 @@
 import math
 import re
 from dataclasses import dataclass
+from enum import Enum, auto
 
 from xbench import limits
 from xbench.errors import XbenchError, unknown
@@ -10,8 +11,21 @@ from xbench.results.model import Value
 
 Settings = dict[str, Value]
 
-_UNITS = {"": 1, "b": 1, "kb": 10**3, "mb": 10**6, "kib": 2**10, "mib": 2**20}
-_TRUTHS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
+_UNITS = {"b": 1, "kb": 10**3, "mb": 10**6, "kib": 2**10, "mib": 2**20}
+_BOOLEANS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
+
+
+class Role(Enum):
+    """What a setting changes, and so what it asks of a pipeline."""
+
+    # Generated data. It means nothing for a user's.
+    DATA = auto()
+    # Something that holds for every pipeline.
+    CONDITION = auto()
+    # The work itself. Unless it is at its default, only pipelines that name it in `supports` can run.
+    DEMAND = auto()
+    # A knob of the pipelines that name it in `supports`. The others run as usual.
+    KNOB = auto()
 
 
 @dataclass(frozen=True)
@@ -21,11 +35,10 @@ class Setting:
     name: str
     default: Value | None
     about: str
+    role: Role = Role.CONDITION
     choices: tuple[str, ...] = ()
     least: int = 1
     most: int = 10**12
-    # It describes generated data, and so means nothing for a user's.
-    shapes_data: bool = False
 
     def parse(self, given: object) -> Value:
         text = str(given).strip().lower()
@@ -34,50 +47,73 @@ class Setting:
                 raise unknown(self.name, str(given), self.choices)
             return text
         if isinstance(self.default, bool):
-            if text not in _TRUTHS:
+            if text not in _BOOLEANS:
                 raise XbenchError(f"{self.name} must be true or false, not '{given}'.")
-            return _TRUTHS[text]
-        number, whole = self._number(text), not isinstance(self.default, float)
+            return _BOOLEANS[text]
+
+        number = self._number(text)
         if number > self.most:
             raise XbenchError(f"{self.name}={given} is past the limit of {self.most:,}.")
-        if not number >= self.least or (whole and not number.is_integer()):
-            raise XbenchError(f"{self.name} must be a {'whole ' * whole}number of {self.least} or more, not '{given}'.")
-        return int(number) if whole else number
+        if isinstance(self.default, float):
+            if number >= self.least:
+                return number
+            raise XbenchError(f"{self.name} must be a number of {self.least} or more, not '{given}'.")
+        if number >= self.least and number.is_integer():
+            return int(number)
+        raise XbenchError(f"{self.name} must be a whole number of {self.least} or more, not '{given}'.")
 
     def _number(self, text: str) -> float:
-        sized = re.fullmatch(r"([\d.]+) ?([km]i?b|b)", text) if self.name.endswith("_bytes") else None
+        """NaN for text that is no number."""
+        unit = 1
+        with_unit = re.fullmatch(r"([\d.]+) ?([km]i?b|b)", text)
+        if with_unit and self.name.endswith("_bytes"):
+            text = with_unit[1]
+            unit = _UNITS[with_unit[2]]
         try:
-            return float(sized[1]) * _UNITS[sized[2]] if sized else float(text)
+            return float(text) * unit
         except ValueError:
             return math.nan
 
 
 def spell(value: Value) -> str:
     """As `--set` takes it."""
-    return f"{value:g}" if isinstance(value, float) else str(value).lower()
+    if isinstance(value, float):
+        return f"{value:g}"
+    return str(value).lower()
 
 
 def record_bytes(default: int, about: str) -> Setting:
-    return Setting("record_bytes", default, about, most=limits.RECORD_BYTES // 2, shapes_data=True)
+    return Setting("record_bytes", default, about, Role.DATA, most=limits.RECORD_BYTES // 2)
 
 
 def files(default: int, about: str) -> Setting:
-    return Setting("files", default, about, most=limits.GENERATED_FILES, shapes_data=True)
+    return Setting("files", default, about, Role.DATA, most=limits.GENERATED_FILES)
 
 
 def common(batch_size: int = 256) -> tuple[Setting, ...]:
+    """Every scenario has these."""
     return (
         Setting("batch_size", batch_size, "records in a batch", most=10**8),
-        Setting("workers", None, "threads or processes, where a pipeline has them; the CPUs, up to 8", most=1024),
-        Setting("cache", "warm", "cold evicts the data from the page cache before each pass", ("warm", "cold")),
+        Setting(
+            "workers", None, "threads or processes, where a pipeline has them; the CPUs, up to 8", Role.KNOB, most=1024
+        ),
+        Setting("cache", "warm", "cold evicts the data from the page cache before each pass", choices=("warm", "cold")),
         Setting("step_ms", 0.0, "a simulated training step after each batch", least=0, most=3_600_000),
     )
 
 
+# For the scenarios whose workload is a `RecordWorkload`.
 OF_RECORDS = (
-    Setting("records", None, "records to generate; it depends on their size", shapes_data=True),
-    Setting("epochs", 1, "times that a pass delivers each record", most=100_000),
-    Setting("shuffle", 0, "records in the shuffle buffer; 0 for none", least=0),
-    Setting("deterministic", False, "true demands the same order in every trial; false allows sloppy interleaving"),
-    Setting("ranks", 1, "processes that read at once, each its own shard", most=1024),
+    Setting("records", None, "records to generate; it depends on their size", Role.DATA),
+    Setting("epochs", 1, "times that a pass delivers each record", Role.DEMAND, most=100_000),
+    Setting("shuffle", 0, "records in the shuffle buffer; 0 for none", Role.DEMAND, least=0),
+    Setting(
+        "deterministic",
+        False,
+        "true demands the same order in every trial; false allows sloppy interleaving",
+        Role.DEMAND,
+    ),
+    Setting("ranks", 1, "processes that read at once, each its own shard", Role.DEMAND, most=1024),
 )
+
+SHARED = (*common(), *OF_RECORDS)

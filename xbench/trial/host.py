@@ -22,9 +22,9 @@ from typing import NoReturn
 
 import psutil
 
-from xbench import linux
 from xbench.plugin import Backend
 from xbench.results.model import BackendInfo
+from xbench.site import linux
 from xbench.trial import subject
 from xbench.trial.board import Board
 from xbench.trial.describe import describe

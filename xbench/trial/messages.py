@@ -2,8 +2,9 @@
 
 from dataclasses import dataclass, field
 
+from xbench.records import Aliases
 from xbench.results.model import Status
-from xbench.workloads import AnyWorkload
+from xbench.scenarios.workload import Workload
 
 
 @dataclass(frozen=True)
@@ -12,8 +13,8 @@ class Spec:
 
     scenario: str
     pipeline: str
-    workload: AnyWorkload
-    form: str
+    workload: Workload
+    aliases: Aliases
     scratch: str
     # The real paths of the dataset's files.
     files: list[str]
@@ -21,7 +22,13 @@ class Spec:
     step_ms: float = 0
     # It starts servers, which may be reachable from other machines only with `allow_open_ports`.
     servers: bool = False
+    tpu: str | None = None
     allow_open_ports: bool = False
+
+    @property
+    def hashes(self) -> str:
+        """The file to which an untimed pass writes each record's hash."""
+        return f"{self.scratch}/hashes"
 
 
 @dataclass(frozen=True)
@@ -59,20 +66,22 @@ class Built:
     build_s: float
 
 
-@dataclass(frozen=True)
+@dataclass
 class Delivery:
-    """What a proof pass delivered."""
+    """What an untimed pass delivered."""
 
-    records: int
-    digest: str
+    records: int = 0
+    digest: str = ""
     # A digest that depends on the order.
-    order: str
-    batches: int
-    short_batches: int
-    largest_batch: int
-    containers: str
+    order: str = ""
+    batches: int = 0
+    short_batches: int = 0
+    largest_batch: int = 0
+    containers: str = ""
     # False: it was cut off, far past the dataset's size.
-    ended: bool
+    ended: bool = True
+    # What was wrong with the batch at which it stopped, if it stopped at one.
+    malformed: str = ""
 
 
 @dataclass(frozen=True)

@@ -7,35 +7,58 @@ from typing import Any
 
 import xxhash
 
-from xbench import linux
-from xbench.records import Aliases, Ledger
+from xbench.records import Ledger
+from xbench.scenarios.batches import Batches, Malformed
+from xbench.site import linux
 from xbench.trial.board import RECORDS, Board
-from xbench.trial.forms import FORMS, Reader
-from xbench.trial.messages import Delivery, Failure, Spec
+from xbench.trial.messages import Delivery, Spec
 
 
-def deliver(
-    batches: Iterable[Any], spec: Spec, records: int, aliases: Aliases, board: Board, checkpoint: Callable[[], None]
-) -> Delivery:
-    """Hash a pass that should hold `records`, into the file `hashes` in the trial's scratch folder."""
-    work, reader, order = spec.workload, Reader(spec.workload, aliases), xxhash.xxh3_64()
-    # Far enough to show that each worker repeats the data, and no further, in case the pipeline never ends.
-    cutoff = (work.workers + 2) * records + 1000
-    count = short = largest = 0
-    with Ledger(Path(spec.scratch, "hashes")) as ledger:
+class Auditor:
+    """Hashes one pass into the file `spec.hashes`. Now and then it calls `checkpoint`, with a batch in hand."""
+
+    def __init__(self, spec: Spec, form: Batches[Any], board: Board, checkpoint: Callable[[], None]) -> None:
+        self.spec = spec
+        self.form = form
+        self.board = board
+        self.checkpoint = checkpoint
+
+    def audit(self, batches: Iterable[Any], expected: int) -> Delivery:
+        delivery = Delivery()
+        with Ledger(Path(self.spec.hashes)) as ledger:
+            try:
+                self._hash_all(batches, expected, ledger, delivery)
+            except Malformed as problem:
+                delivery.malformed = str(problem)
+        delivery.records = ledger.records
+        delivery.digest = ledger.digest
+        delivery.containers = ", ".join(self.form.containers)
+        return delivery
+
+    def _hash_all(self, batches: Iterable[Any], expected: int, ledger: Ledger, delivery: Delivery) -> None:
+        work = self.spec.workload
+        # Far enough to show that each worker repeats the data, and no further, in case the pipeline never ends.
+        limit = (work.workers + 2) * expected + 1000
+        order = xxhash.xxh3_64()
         for batch in batches:
-            hashes = FORMS[spec.form].hashes(reader, batch)
+            self.form.addresses.clear()
+            hashes = self.form.hashes(batch)
             ledger.add(hashes)
             order.update(hashes.tobytes())
-            board.cells[RECORDS] = ledger.records
-            count, short, largest = count + 1, short + (len(hashes) < work.batch_size), max(largest, len(hashes))
-            if math.log(count, 8).is_integer() or ledger.records == records:
-                if any(at in span for span in linux.mappings(set(spec.files)) for at in reader.addresses):
-                    raise Failure("wrong", "a batch is a view of the source file, not records in memory; copy them")
-                checkpoint()
-            reader.addresses.clear()
-            if max(count, ledger.records) > cutoff:
+            self.board.cells[RECORDS] = ledger.records
+
+            delivery.batches += 1
+            delivery.short_batches += len(hashes) < work.batch_size
+            delivery.largest_batch = max(delivery.largest_batch, len(hashes))
+            if math.log(delivery.batches, 8).is_integer() or ledger.records == expected:
+                self._refuse_views()
+                self.checkpoint()
+            if max(delivery.batches, ledger.records) > limit:
+                delivery.ended = False
                 break
-    ended = max(count, ledger.records) <= cutoff
-    containers = ", ".join(reader.containers)
-    return Delivery(ledger.records, ledger.digest, order.hexdigest(), count, short, largest, containers, ended)
+        delivery.order = order.hexdigest()
+
+    def _refuse_views(self) -> None:
+        for span in linux.mappings(set(self.spec.files)):
+            if any(address in span for address in self.form.addresses):
+                raise Malformed("a batch is a view of the source file, not records in memory; copy them")

@@ -15,13 +15,13 @@ from typing import Any
 
 import numpy as np
 
-from xbench import linux
-from xbench.errors import XbenchError
+from xbench import scenarios
+from xbench.errors import XbenchError, not_installed
 from xbench.plugin import Backend, Unsupported
-from xbench.records import Aliases
+from xbench.scenarios.batches import Batches
+from xbench.site import linux
 from xbench.trial import proof
 from xbench.trial.board import Board
-from xbench.trial.forms import FORMS
 from xbench.trial.messages import Built, Call, Checkpoint, Delivery, Failure, Goal, Spec, Timing
 from xbench.trial.timing import Consumer, oversleep
 
@@ -36,7 +36,10 @@ class Subject:
     """Its public methods are what a `Call` can name."""
 
     def __init__(self, backend: Backend, spec: Spec, runner: Connection, board: Board) -> None:
-        self.backend, self.spec, self.runner, self.board = backend, spec, runner, board
+        self.backend = backend
+        self.spec = spec
+        self.runner = runner
+        self.board = board
         self.function = backend._pipelines[spec.scenario, spec.pipeline].function
         self.each_pass = spec.builds_each_pass or inspect.isgeneratorfunction(inspect.unwrap(self.function))
         self.built: Any = None
@@ -63,13 +66,13 @@ class Subject:
         if not self.each_pass:
             self.built = self._call()
 
-    def prove(self, records: int, aliases: Aliases, sampled: bool) -> Delivery:
+    def prove(self, records: int, sampled: bool) -> Delivery:
         def checkpoint() -> None:
             if sampled:
                 self.runner.send(Checkpoint())
                 self.runner.recv()
 
-        delivery = proof.deliver(self._source(), self.spec, records, aliases, self.board, checkpoint)
+        delivery = proof.Auditor(self.spec, self._form(), self.board, checkpoint).audit(self._source(), records)
         if self.has_delivered and not delivery.records and isinstance(self.built, Iterator):
             raise _ONE_SHOT
         self.has_delivered = delivery.records > 0
@@ -77,7 +80,7 @@ class Subject:
 
     def time(self, goal: Goal) -> Timing:
         step = self.spec.step_ms / 1000 / self.spec.workload.batch_size
-        return Consumer(self._source, FORMS[self.spec.form].paired, self.board, step, self.oversleep_s).run(goal)
+        return Consumer(self._source, self._form().count, self.board, step, self.oversleep_s).run(goal)
 
     def drain(self, batches: int) -> float | None:
         if not self.backend._drain:
@@ -89,9 +92,15 @@ class Subject:
     def release(self) -> None:
         linux.release_mapped_pages(set(self.spec.files))
 
-    def evidence(self) -> tuple[dict[str, int], str]:
-        """A cluster pipeline's processes by job, and its iterator's device."""
-        return dict(getattr(self.built, "jobs", {})), str(getattr(self.built, "iterator_device", ""))
+    def jobs(self) -> dict[str, int]:
+        """A cluster pipeline's processes."""
+        return dict(getattr(self.built, "jobs", {}))
+
+    def iterator_device(self) -> str:
+        return str(getattr(self.built, "iterator_device", ""))
+
+    def _form(self) -> Batches[Any]:
+        return scenarios.batches_of(self.spec.scenario)(self.spec.workload, self.spec.aliases)
 
     def _source(self) -> Iterable[Any]:
         return self._call() if self.each_pass else self.built
@@ -107,18 +116,22 @@ class Subject:
 
     def _close_ports(self) -> None:
         """TensorFlow's servers accept anyone, on any interface."""
-        tpu = getattr(self.spec.workload, "tpu", None) or ""
+        tpu = self.spec.tpu or ""
         try:
             if tpu.startswith("grpc://"):
                 raise OSError(0, "a remote TPU must reach them")
             linux.enter_private_network()
         except OSError as error:
-            if not self.spec.allow_open_ports:
-                # A run that was meant for a TPU must not go on without it.
-                raise (XbenchError if tpu else Unsupported)(
-                    "TensorFlow's servers would be open to other machines, since they can't have a private network "
-                    f"namespace ({error.strerror}); pass --allow-open-ports to accept that"
-                ) from None
+            if self.spec.allow_open_ports:
+                return
+            reason = (
+                "TensorFlow's servers would be open to other machines, since they can't have a private network "
+                f"namespace ({error.strerror}); pass --allow-open-ports to accept that"
+            )
+            # A run that was meant for a TPU must not go on without it.
+            if tpu:
+                raise XbenchError(reason) from None
+            raise Unsupported(reason) from None
 
 
 def serve(backend: Backend, spec: Spec, runner: Connection, board: Board) -> None:
@@ -128,8 +141,8 @@ def serve(backend: Backend, spec: Spec, runner: Connection, board: Board) -> Non
     os.environ["TMPDIR"] = tempfile.tempdir = spec.scratch
     # Inherited random state would make an unseeded shuffle look deterministic.
     np.random.seed()
-    if torch := sys.modules.get("torch"):
-        torch.default_generator.seed()
+    if "torch" in sys.modules:
+        sys.modules["torch"].default_generator.seed()
     _follow_forks(runner)
     subject = Subject(backend, spec, runner, board)
     while True:
@@ -171,7 +184,7 @@ def _failure(error: BaseException, spec: Spec) -> Failure:
     if isinstance(error, XbenchError) and isinstance(error.__cause__, ModuleNotFoundError):
         error = error.__cause__
     if isinstance(error, XbenchError):
-        return Failure("failed", str(error), ends_run=bool(getattr(spec.workload, "tpu", None)))
+        return Failure("failed", str(error), ends_run=bool(spec.tpu))
     if isinstance(error, MemoryError):
         return Failure("failed", "ran out of memory (MemoryError)")
     if isinstance(error, ModuleNotFoundError):
@@ -183,13 +196,18 @@ def missing_module(error: ModuleNotFoundError) -> str:
     name = (error.name or "").partition(".")[0]
     if not name:
         return summary_of(error)
-    extra = {"tensorflow": "tensorflow", "torch": "torch", "plyvel": "leveldb"}.get(name)
-    return f"{name} is not installed: pip install " + (f"'xbench[{extra}]'" if extra else name)
+    return not_installed(name)
 
 
 def summary_of(error: BaseException) -> str:
     """One line. A DataLoader puts a worker's whole traceback in its message, with the cause last."""
     lines = [line.strip() for line in str(error).splitlines() if line.strip()]
-    text = lines[-1] if any("Traceback" in line for line in lines) else " ".join(lines)
+    if any("Traceback" in line for line in lines):
+        lines = lines[-1:]
+    text = " ".join(lines)
     name = type(error).__name__
-    return (text if text.startswith(name) else f"{name}: {text}" if text else name)[:400]
+    if not text:
+        return name
+    if not text.startswith(name):
+        text = f"{name}: {text}"
+    return text[:400]

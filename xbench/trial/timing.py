@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any
 
-from xbench import linux
+from xbench.site import linux
 from xbench.trial.board import BEGAN, PASSES, RECORDS, TIMED, Board
 from xbench.trial.messages import Failure, Goal, Timing
 
@@ -18,8 +18,7 @@ class Consumer:
     """Takes a pipeline's batches, as a training loop would."""
 
     source: Callable[[], Iterable[Any]]
-    # Whether a batch is a pair, whose first member has the records' count.
-    paired: bool
+    records_in: Callable[[Any], int]
     board: Board
     step_s_per_record: float = 0
     oversleep_s: float = 0
@@ -36,7 +35,7 @@ class Consumer:
         return timing
 
     def _one_pass(self, goal: Goal, timing: Timing) -> None:
-        cells, now, paired, step = self.board.cells, self.board.now, self.paired, self.step_s_per_record
+        cells, now, records_in, step = self.board.cells, self.board.now, self.records_in, self.step_s_per_record
         expected = goal.records
         arrivals: list[float] = []
         count = batches = watch = first_count = 0
@@ -52,7 +51,7 @@ class Consumer:
         iterator = iter(self.source())
         for batch in iterator:
             batches += 1
-            count += len(batch[0] if paired else batch)
+            count += records_in(batch)
             cells[RECORDS] = count
             if count < watch:
                 continue
@@ -64,7 +63,7 @@ class Consumer:
             if batches <= 2:
                 arrivals.append(now())
             if step:
-                time.sleep(max(0, step * len(batch[0] if paired else batch) - self.oversleep_s))
+                time.sleep(max(0, step * records_in(batch) - self.oversleep_s))
             ended = now()
             if batches == 1:
                 first_ended, first_count = ended, count

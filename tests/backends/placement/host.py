@@ -8,7 +8,7 @@ import sys
 import traceback
 from contextlib import suppress
 
-from xbench import linux
+from xbench.site import linux
 
 WATCHDOG_SECONDS = 60
 

@@ -8,7 +8,7 @@ import pytest
 from xbench import limits
 from xbench.formats import example, shards, tfrecord
 from xbench.records import hash_blobs, hash_rows, hash_text
-from xbench.workloads import Feature
+from xbench.scenarios.stream.workload import Feature
 
 RECORDS = [b"first", b"", b"\x00\xff" * 40, b"last"]
 

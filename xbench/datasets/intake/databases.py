@@ -12,7 +12,7 @@ from xbench.datasets.intake.job import Job
 from xbench.datasets.intake.store_scan import Request, Result
 from xbench.datasets.model import Dataset
 from xbench.errors import XbenchError
-from xbench.workloads import DbWorkload
+from xbench.scenarios.db.workload import DbWorkload
 
 _CHILD = "from xbench.datasets.intake.store_scan import main; main()"
 

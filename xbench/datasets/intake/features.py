@@ -9,7 +9,7 @@ from xbench import limits
 from xbench.datasets.intake.job import some
 from xbench.errors import XbenchError
 from xbench.formats.example import Example
-from xbench.workloads import Feature
+from xbench.scenarios.stream.workload import Feature
 
 
 class FeatureSurvey:

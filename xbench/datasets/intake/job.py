@@ -11,7 +11,7 @@ from xbench.datasets.intake.sources import base_name
 from xbench.datasets.model import Dataset, DataSpec, Progress
 from xbench.errors import XbenchError
 from xbench.formats.files import BLOCK_BYTES
-from xbench.workloads import AnyWorkload
+from xbench.scenarios.workload import Workload
 
 Item = TypeVar("Item")
 
@@ -71,7 +71,7 @@ class Job:
     def note_cut(self, records: int) -> None:
         self.notes.append(f"Only the first {counted(records, 'record')} (--max-records), copied to the cache.")
 
-    def dataset(self, workload: AnyWorkload, files: Sequence[str], records: int, digest: str) -> Dataset:
+    def dataset(self, workload: Workload, files: Sequence[str], records: int, digest: str) -> Dataset:
         if not records:
             raise XbenchError(f"{self.name} holds no records, so there is nothing to measure.")
         return Dataset(

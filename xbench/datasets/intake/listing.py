@@ -15,7 +15,7 @@ from xbench.errors import XbenchError
 from xbench.formats import tree
 from xbench.formats.batching import batched
 from xbench.records import Hashes, Ledger, hash_blobs
-from xbench.workloads import GlobWorkload
+from xbench.scenarios.glob.workload import GlobWorkload
 
 
 def take_in(spec: DataSpec) -> Dataset:

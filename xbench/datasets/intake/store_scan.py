@@ -13,14 +13,16 @@ from pathlib import Path
 
 import lmdb
 
-from xbench import limits, linux
+from xbench import limits
 from xbench.datasets.intake import leveldb_check, lmdb_check
 from xbench.datasets.intake.job import Meter, sized_batches
 from xbench.errors import XbenchError
 from xbench.formats import minidb, stores
 from xbench.formats.files import Damaged
 from xbench.formats.stores import Pair
-from xbench.records import Ledger, hash_pairs
+from xbench.records import Ledger
+from xbench.scenarios.db.batches import hash_pairs
+from xbench.site import linux
 
 
 @dataclass(frozen=True)

@@ -17,7 +17,7 @@ from xbench.errors import XbenchError
 from xbench.formats import example, fixed, shards, tfrecord
 from xbench.formats.files import BLOCK_BYTES, Damaged, open_to_write
 from xbench.records import Hashes, Ledger, hash_blobs, hash_rows, hash_text
-from xbench.workloads import StreamWorkload
+from xbench.scenarios.stream.workload import StreamWorkload
 
 
 def take_in(job: Job) -> Dataset:

@@ -16,7 +16,7 @@ from xbench.datasets.model import Dataset
 from xbench.errors import XbenchError
 from xbench.formats.files import open_to_write
 from xbench.records import Aliases, Ledger
-from xbench.workloads import CsvWorkload
+from xbench.scenarios.csv.workload import CsvWorkload
 
 
 def take_in(job: Job) -> Dataset:

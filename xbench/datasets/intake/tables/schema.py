@@ -9,7 +9,7 @@ from xbench.datasets.intake.tables.columns import ColumnSurvey, Rule
 from xbench.datasets.intake.tables.layout import Layout
 from xbench.datasets.model import DataSpec
 from xbench.errors import XbenchError
-from xbench.workloads import Column
+from xbench.scenarios.csv.workload import Column
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,28 @@
+"""Proof that batches are full, but for the last of each file or worker."""
+
+from xbench.proofs.candidate import Candidate
+from xbench.proofs.finding import Fault, Finding
+from xbench.site.stage import Stage
+
+
+def prove(candidate: Candidate) -> Finding | None:
+    batch_size = candidate.case.batch_size
+    shards = candidate.sites[0].run(_shards, candidate.case)
+    workers = candidate.entry.workers or 1
+    short_allowed = (shards + workers - 1) * candidate.case.epochs
+    for one_pass in candidate.passes():
+        delivery = one_pass.delivery
+        if delivery.largest_batch > batch_size:
+            reason = f"a batch holds {delivery.largest_batch:,} records, but batch_size is {batch_size:,}"
+            return Finding(Fault.WRONG_BATCH_SIZES, reason)
+        if delivery.short_batches > short_allowed:
+            reason = (
+                f"{delivery.short_batches:,} of {delivery.batches:,} batches hold fewer than "
+                f"batch_size={batch_size:,} records; only the last of each file or worker may"
+            )
+            return Finding(Fault.WRONG_BATCH_SIZES, reason)
+    return None
+
+
+def _shards(stage: Stage) -> int:
+    return stage.scenario.shards(stage.dataset.workload)

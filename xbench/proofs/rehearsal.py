@@ -1,0 +1,119 @@
+"""Evidence: a pipeline reads a small dataset, laid out like the real one, which changes in place under it."""
+
+import os
+import tempfile
+from collections.abc import Sequence
+from contextlib import closing
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from xbench.datasets import generate
+from xbench.datasets.model import Dataset
+from xbench.proofs import differences
+from xbench.proofs.finding import Fault, Finding
+from xbench.records import read_hashes
+from xbench.results.model import Entry
+from xbench.site.process import TrialProcess
+from xbench.site.stage import Stage
+from xbench.trial.messages import Delivery, Failure
+
+_MOST_RECORDS = 600
+_WHERE = "on a small generated dataset"
+
+
+def rehearse(stage: Stage, entry: Entry) -> Finding | None:
+    records = max(8, min(stage.dataset.records, _MOST_RECORDS, 32 * stage.case.batch_size))
+    recipe = stage.scenario.miniature(stage.dataset.workload, records)
+    one_rank = replace(stage.case, settings=stage.case.settings | {"ranks": 1})
+    scratch = stage.hosts[entry.host].revive()
+    with tempfile.TemporaryDirectory(dir=scratch, ignore_cleanup_errors=True) as folder:
+        versions = [generate.write(stage.case.scenario, recipe, Path(folder, str(seed)), seed) for seed in range(3)]
+        small = replace(stage, dataset=versions[0], case=one_rank)
+        with closing(small.start(entry)) as trial:
+            return _Rehearsal(small, trial, versions).run()
+
+
+class _Rehearsal:
+    """The trial reads the first version's files, which the later versions overwrite in turn."""
+
+    def __init__(self, stage: Stage, trial: TrialProcess, versions: Sequence[Dataset]) -> None:
+        self.stage = stage
+        self.trial = trial
+        self.versions = versions
+        self.as_we_left_them = self._file_states()
+
+    def run(self) -> Finding | None:
+        try:
+            finding = self._read_each_version()
+        except Failure as failure:
+            if failure.ends_run:
+                raise
+            finding = Finding(Fault.BROKE_OFF, f"{_WHERE}: {failure.reason}", failure.status)
+        if self._was_written_to():
+            reason = f"{_WHERE}: it writes to the data that it reads; open the data read-only"
+            return Finding(Fault.WRITES, reason, "failed")
+        return finding
+
+    def _read_each_version(self) -> Finding | None:
+        self.trial.call("build")
+        for number in (1, 2):
+            if self._was_written_to():
+                break
+            _overwrite(generate.folder_of(self.versions[0]), generate.folder_of(self.versions[number]))
+            self.as_we_left_them = self._file_states()
+            delivery: Delivery = self.trial.call("prove", self.stage.records, False)
+            if delivery.malformed:
+                return Finding(Fault.MALFORMED, f"{_WHERE}: {delivery.malformed}")
+            finding = self._compare_with(number)
+            if finding:
+                return finding
+        return None
+
+    def _compare_with(self, number: int) -> Finding | None:
+        delivered = read_hashes(self.trial.spec.hashes)
+        present = read_hashes(self.versions[number].hashes)
+        epochs = self.stage.case.epochs
+        if np.array_equal(np.sort(delivered), np.sort(np.tile(present, epochs))):
+            return None
+
+        older = np.concatenate([read_hashes(version.hashes) for version in self.versions[:number]])
+        stale = np.isin(delivered, older) & ~np.isin(delivered, present)
+        if stale.any():
+            since = "it was built" if number == 1 else "its first pass"
+            reason = (
+                f"holds the data in memory: it delivered stale values from a file that had changed since {since}. "
+                "A pipeline must read its source in every pass, with no preloading or cache"
+            )
+            return Finding(Fault.STALE, reason, "unsupported")
+        difference = differences.compare(present, delivered, epochs)
+        cause = difference.likely_cause(self.trial.spec.workload.workers, ranks=1)
+        return Finding(Fault.WRONG_RECORDS, f"{_WHERE}: {difference.describe(cause)}")
+
+    def _was_written_to(self) -> bool:
+        return self._file_states() != self.as_we_left_them
+
+    def _file_states(self) -> list[tuple[int, int]]:
+        stats = [os.stat(file) for file in self.versions[0].files if os.path.exists(file)]
+        return [(stat.st_size, stat.st_mtime_ns) for stat in stats]
+
+
+def _overwrite(live: Path, new: Path) -> None:
+    """In place, so that open files and mappings see it, and with the old times, so that no cache is tipped off."""
+    names = _file_names(new)
+    for name in _file_names(live) - names:
+        (live / name).unlink()
+    for name in names:
+        path = live / name
+        if not path.exists():
+            path.touch()
+        before = path.stat()
+        with path.open("r+b") as file:
+            file.write((new / name).read_bytes())
+            file.truncate()
+        os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
+
+
+def _file_names(folder: Path) -> set[Path]:
+    return {path.relative_to(folder) for path in folder.rglob("*") if path.is_file()}

@@ -1,0 +1,1 @@
+"""csv: decode tables into a float32 matrix and text columns."""

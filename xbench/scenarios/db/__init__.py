@@ -1,0 +1,1 @@
+"""db: read every key and value of a store."""

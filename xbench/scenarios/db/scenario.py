@@ -1,0 +1,58 @@
+"""The db scenario's presets, data and exercises."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from importlib.util import find_spec
+from pathlib import Path
+from typing import ClassVar
+
+from xbench.datasets.model import DataSpec
+from xbench.formats import lmdb
+from xbench.formats.stores import FORMATS
+from xbench.scenarios.base import Grid, Scenario, records_in
+from xbench.scenarios.db.generate import Database
+from xbench.scenarios.db.workload import DbWorkload
+from xbench.scenarios.exercises import FOLLOW_OR_REFUSE, KEEP_NULS, RECORDS, Exercise, of_records
+from xbench.scenarios.settings import Settings
+
+_SHARING = Grid(
+    {"record_bytes": [1024], "records": [32768], "workers": [1, 2, 4]},
+    ("caffe2/cursor", "caffe2/shared_reader", "caffe2/shared_batches", "torch/iterable", "tensorflow/generator"),
+    question=5,
+)
+
+
+class Db(Scenario[DbWorkload]):
+    workload = DbWorkload
+    about = "read every key and value of an LMDB, LevelDB or minidb"
+    title = ("format", "record_bytes")
+    presets: ClassVar[dict[str, list[Grid]]] = {"quick": [Grid()], "standard": [Grid()], "classic": [_SHARING]}
+
+    def recipe(self, settings: Settings, scale: float) -> Database:
+        record_bytes = int(settings["record_bytes"])
+        records = records_in(settings, scale, suited=2**26 / record_bytes, least=2048, most=2**16)
+        return Database(DbWorkload(path="", format=str(settings["format"])), records, record_bytes)
+
+    def miniature(self, work: DbWorkload, records: int) -> Database:
+        return Database(replace(work, path=""), records, record_bytes=512)
+
+    def stage(self, work: DbWorkload, scratch: Path) -> DbWorkload:
+        stand_in = scratch / "store"
+        stand_in.mkdir()
+        return replace(work, path=FORMATS[work.format].stage(work.path, str(stand_in)))
+
+    def exercises(self, folder: Path) -> Iterator[Exercise]:
+        small: Settings = {"record_bytes": 20, "records": RECORDS}
+        yield Exercise("trailing NULs and a partial batch", KEEP_NULS, small)
+        yield from of_records(small, one_file={})
+        if find_spec("plyvel"):
+            yield Exercise("format=leveldb", FOLLOW_OR_REFUSE, small | {"format": "leveldb"})
+        yield Exercise("format=minidb", FOLLOW_OR_REFUSE, small | {"format": "minidb"})
+
+        path = str(folder / "named.lmdb")
+        pairs = [(b"%03d" % number, b"value %d\0" % number) for number in range(40)]
+        lmdb.write(path, [pairs], "train")
+        yield Exercise("a named sub-database", FOLLOW_OR_REFUSE, data=DataSpec(path, sub_db="train"))
+
+
+SCENARIO = Db()

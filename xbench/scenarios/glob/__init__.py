@@ -1,0 +1,1 @@
+"""glob: list the files that match a pattern."""

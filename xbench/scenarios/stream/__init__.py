@@ -1,0 +1,1 @@
+"""stream: read shards of text lines, TFRecords or fixed-length records."""

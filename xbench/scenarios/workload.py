@@ -1,0 +1,23 @@
+"""What every pipeline is told: plain, frozen data. A field that is named after a setting gets that setting's value."""
+
+from dataclasses import dataclass
+from typing import TypeVar
+
+
+@dataclass(frozen=True, kw_only=True)
+class Workload:
+    batch_size: int = 256
+    workers: int = 1
+
+
+@dataclass(frozen=True, kw_only=True)
+class RecordWorkload(Workload):
+    epochs: int = 1
+    shuffle: int = 0
+    deterministic: bool = False
+    seed: int = 0
+    rank: int = 0
+    ranks: int = 1
+
+
+Work = TypeVar("Work", bound=Workload)

@@ -1,0 +1,112 @@
+"""The runner's end of one trial: calls, the watchdog, and freezing."""
+
+import os
+import signal
+import socket
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from multiprocessing.connection import Connection
+from select import POLLIN, poll
+from shutil import rmtree
+from typing import Any
+
+from xbench.site import linux
+from xbench.site.hosts import Host
+from xbench.trial.board import FROZEN, PASSES, RECORDS, Board
+from xbench.trial.messages import Call, Checkpoint, Failure, Spec
+
+_WATCH_S = 0.1
+
+
+class TrialProcess:
+    def __init__(self, host: Host, spec: Spec) -> None:
+        self.host, self.spec, self._parent = host, spec, host.process
+        self.answer: Any = None
+        # Called at each of a proof's checkpoints, and now and then between them.
+        self.on_watch: Callable[[], None] | None = None
+        self._frozen_at: float | None = None
+        self._progress, self._stalled_s, self._looked = (0.0, 0.0), 0.0, 0.0
+        self._fate: str | None = None
+        page = linux.shared_page()
+        ours, theirs = socket.socketpair()
+        self._line = Connection(ours.detach())
+        self._poller = poll()
+        self._poller.register(self._line, POLLIN)
+        try:
+            self.board = Board(page)
+            self.pid = host.fork(spec, theirs, page)
+        finally:
+            theirs.close()
+            os.close(page)
+
+    def call(self, method: str, *arguments: object) -> Any:
+        self.ask(method, *arguments)
+        return self.result()
+
+    def result(self) -> Any:
+        while not self.wait(_WATCH_S):
+            if self.on_watch:
+                self.on_watch()
+        return self.answer
+
+    def ask(self, method: str, *arguments: object) -> None:
+        self.board.reset()
+        self._stalled_s, self._looked = 0, self.board.now()
+        self._send(Call(method, arguments))
+
+    def wait(self, seconds: float) -> bool:
+        """Whether the answer came in that time. Raises the trial's `Failure`."""
+        if not self._poller.poll(seconds * 1000):
+            # A long gap means that xbench itself was suspended, which is no fault of the trial's.
+            looked, self._looked = self._looked, self.board.now()
+            progress = self.board.cells[PASSES], self.board.cells[RECORDS]
+            self._stalled_s = self._stalled_s + min(self._looked - looked, 1) if progress == self._progress else 0
+            self._progress = progress
+            if self._stalled_s >= self.host.timeout:
+                raise Failure(
+                    "timeout", f"no batch came for {self.host.timeout:g} s; raise --timeout if it is only slow"
+                )
+            return False
+        try:
+            self.answer = self._line.recv()
+        except (EOFError, OSError):
+            raise Failure("failed", self.close()) from None
+        if isinstance(self.answer, Failure):
+            raise self.answer
+        if isinstance(self.answer, Checkpoint):
+            if self.on_watch:
+                self.on_watch()
+            self._send(None)
+            return False
+        return True
+
+    def freeze(self) -> None:
+        self._frozen_at = time.monotonic()
+        self._signal(signal.SIGSTOP)
+
+    def frozen_for(self) -> float:
+        return 0 if self._frozen_at is None else time.monotonic() - self._frozen_at
+
+    def thaw(self) -> None:
+        if self._frozen_at is not None:
+            self.board.cells[FROZEN] += self.frozen_for()
+            self._frozen_at = None
+            self._signal(signal.SIGCONT)
+
+    def close(self) -> str:
+        if self._fate is None:
+            self._fate = self.host.end(self.pid, self._parent)
+            self._line.close()
+            rmtree(self.spec.scratch, ignore_errors=True)
+        return self._fate
+
+    def _send(self, message: object) -> None:
+        try:
+            self._line.send(message)
+        except OSError:
+            raise Failure("failed", self.close()) from None
+
+    def _signal(self, number: int) -> None:
+        with suppress(ProcessLookupError):
+            os.killpg(self.pid, number)

@@ -1,0 +1,66 @@
+"""Starting the trials of one case on this machine."""
+
+import os
+import tempfile
+from dataclasses import dataclass, fields, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from xbench import scenarios
+from xbench.datasets.model import Dataset
+from xbench.plan.study import Study
+from xbench.results.model import Case, Entry
+from xbench.scenarios.settings import Role
+from xbench.scenarios.workload import Workload
+from xbench.site.hosts import Host
+from xbench.site.process import TrialProcess
+from xbench.trial.messages import Spec
+
+if TYPE_CHECKING:
+    from xbench.scenarios.base import Scenario
+
+
+@dataclass(frozen=True)
+class Stage:
+    case: Case
+    dataset: Dataset
+    study: Study
+    hosts: dict[str, Host]
+
+    @property
+    def scenario(self) -> "Scenario[Any]":
+        return scenarios.get(self.case.scenario)
+
+    @property
+    def records(self) -> int:
+        """In a pass, of all ranks together."""
+        return self.dataset.records * self.case.epochs
+
+    def start(self, entry: Entry, rank: int = 0) -> TrialProcess:
+        """A fresh process, which has built nothing yet."""
+        host = self.hosts[entry.host]
+        scratch = Path(tempfile.mkdtemp(prefix="", dir=host.revive()))
+        tpu = self.study.tpu if entry.has_servers else None
+        spec = Spec(
+            scenario=self.case.scenario,
+            pipeline=entry.pipeline,
+            workload=self._workload(scratch, workers=entry.workers or 1, rank=rank, seed=self.study.seed, tpu=tpu),
+            aliases=self.dataset.aliases,
+            scratch=str(scratch),
+            files=[os.path.realpath(file) for file in self.dataset.files],
+            builds_each_pass=self.scenario.builds_each_pass,
+            step_ms=self.case.step_ms,
+            servers=entry.has_servers,
+            tpu=tpu,
+            allow_open_ports=self.study.allow_open_ports,
+        )
+        return TrialProcess(host, spec)
+
+    def _workload(self, scratch: Path, **told: Any) -> Workload:
+        """The dataset's workload, with those of `told` and of the case's settings that it has fields for."""
+        for setting in scenarios.settings_of(self.case.scenario):
+            if setting.role is not Role.DATA and setting.name in self.case.settings:
+                told[setting.name] = self.case.settings[setting.name]
+        work: Workload = self.scenario.stage(self.dataset.workload, scratch)
+        known = {field.name for field in fields(work)}
+        return replace(work, **{name: value for name, value in told.items() if name in known})
