@@ -38,7 +38,8 @@ def load(path: str | os.PathLike[str]) -> Run:
 def study_of(choices: Mapping[str, Any]) -> Study:
     """To resume with no other choice of what to measure is to go on with the run's own study."""
     given = {key for key, value in choices.items() if value is not None}
-    if choices.get("resume") and choices.get("out") and given <= {"resume", "out", "timeout", "scheduler"}:
+    says_nothing_new = given <= {"resume", "out", "timeout", "scheduler"}
+    if choices.get("resume") and choices.get("out") and says_nothing_new:
         saved = Path(choices["out"]).expanduser() / folder.STUDY
         if not saved.exists():
             raise XbenchError(f"There is no run to resume in {saved.parent}. Check --out, or repeat the whole command.")

@@ -15,19 +15,23 @@ from pathlib import Path
 from xbench.errors import XbenchError
 from xbench.plan.study import Study
 from xbench.site import linux, machine
-from xbench.site.hosts import Source
 from xbench.site.site import Site
+from xbench.site.sources import Source
 from xbench.trial.messages import Call, Failure
 
 
 class Agent(Site):
     def __init__(self, study: Study, sources: Sequence[Source], plugins: dict[str, bytes], folder: Path) -> None:
-        local = {}
-        for number, (path, text) in enumerate(plugins.items()):
-            local[path] = folder / str(number) / Path(path).name
-            local[path].parent.mkdir()
-            local[path].write_bytes(text)
-        super().__init__(study, [replace(each, backend=str(local.get(each.backend, each.backend))) for each in sources])
+        """`plugins` holds the text of each plugin file, which is copied to `folder`."""
+        local = []
+        for number, source in enumerate(sources):
+            if source.backend in plugins:
+                copy = folder / str(number) / Path(source.backend).name
+                copy.parent.mkdir()
+                copy.write_bytes(plugins[source.backend])
+                source = replace(source, backend=str(copy))
+            local.append(source)
+        super().__init__(study, local)
         self._claim = ExitStack()
 
     def claim(self) -> None:
@@ -51,7 +55,8 @@ def _exit_on_hang_up(line: Connection, folder: Path) -> None:
 
 
 def main(descriptor: int) -> None:
-    line, folder = Connection(descriptor), Path(tempfile.mkdtemp(prefix="xbench-agent-"))
+    line = Connection(descriptor)
+    folder = Path(tempfile.mkdtemp(prefix="xbench-agent-"))
     threading.Thread(target=_exit_on_hang_up, args=[line, folder]).start()
     agent = None
     with suppress(EOFError, ConnectionError):

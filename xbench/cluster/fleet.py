@@ -1,37 +1,35 @@
-"""A Dask cluster's machines: finding them, checking them, and handing them cases."""
+"""A Dask cluster's machines: finding them, and checking that they are alike."""
 
 import logging
-import threading
 from collections.abc import Sequence
-from contextlib import ExitStack, suppress
+from contextlib import suppress
 from dataclasses import replace
 from importlib import metadata
 from pathlib import Path
-from queue import SimpleQueue
 from typing import cast
 
 from distributed import Client
 
+from xbench.cluster.dispatch import Dispatcher
 from xbench.cluster.remote import Lost, RemoteSite
 from xbench.errors import XbenchError
 from xbench.plan.study import Study, is_file
 from xbench.results.model import BackendInfo, Case, Machine
-from xbench.runner.case import steps_left
 from xbench.runner.fleet import Runner
-from xbench.runner.journal import Journal
+from xbench.runner.journal import Journal, steps_left
 from xbench.runner.observer import Observer
-from xbench.site import hosts, machine
+from xbench.site import machine
 from xbench.site.site import Site
+from xbench.site.sources import sources
 from xbench.version import VERSION
 
 _PATIENCE_S = 10
-_MOST_STARTS = 4
-_AND = " + "
 
 
 class Cluster:
     def __init__(self, study: Study, earlier: Sequence[Machine]) -> None:
-        self.study, self.sources = study, hosts.sources(study)
+        self.study = study
+        self.sources = sources(study)
         self.plugins = {each.backend: Path(each.backend).read_bytes() for each in self.sources if is_file(each.backend)}
         self.client = _connect(study.scheduler)
         try:
@@ -58,93 +56,41 @@ class Cluster:
 
     def backends(self) -> list[BackendInfo]:
         found: dict[str, list[BackendInfo]] = {name: remote.backends() for name, remote in self.remotes.items()}
-        first, usual = next(iter(found.items()))
+        first = next(iter(found))
         for name, backends in found.items():
-            for backend, same in zip(backends, usual, strict=True):
-                where = f"{name} ({self.remotes[name].worker})"
+            where = f"{name} ({self.remotes[name].worker})"
+            for backend, on_first in zip(backends, found[first], strict=True):
                 if backend.status != "ok":
                     raise XbenchError(
                         f"On {where}, the backend {backend.name} is {backend.status}: {backend.problem}. "
                         "Put that right, or leave it out of --backends."
                     )
-                if differing := sorted(
-                    {key for key, _ in backend.versions.items() ^ same.versions.items()} - {"python"}
-                ):
-                    raise XbenchError(
-                        f"{where} has another version of {', '.join(differing)} than {first}. Match them."
-                    )
-        return usual
+                differing = {library for library, _ in backend.versions.items() ^ on_first.versions.items()}
+                differing.discard("python")
+                if differing:
+                    libraries = ", ".join(sorted(differing))
+                    raise XbenchError(f"{where} has another version of {libraries} than {first}. Match them.")
+        return found[first]
 
     def spread(self, cases: Sequence[Case], run: Runner, journal: Journal, observer: Observer) -> None:
-        """Each case goes, whole, to the machines that are free; a lost machine's case starts again from nothing."""
-        waiting, free, running = [], set(self.remotes), 0
-        starts = {case.name: 0 for case in cases}
-        ended: SimpleQueue[tuple[Case, list[str], BaseException | None]] = SimpleQueue()
+        unfinished = []
         for case in cases:
             if steps_left(case, journal.of(case), self.study.rounds):
-                waiting.append(case)
+                unfinished.append(case)
             else:
                 observer.case_ended(journal.snapshot(), case)
-        while waiting or running:
-            if not self.remotes:
-                raise XbenchError("Every machine was lost. Start the workers again, and go on with --resume.")
-            for case in list(waiting):
-                if names := self._assign(case, free, journal, again=starts[case.name] > 0):
-                    waiting.remove(case)
-                    free, running, starts[case.name] = free - set(names), running + 1, starts[case.name] + 1
-                    threading.Thread(target=self._run, args=[case, names, run, ended], daemon=True).start()
-            case, names, error = ended.get()
-            running -= 1
-            if isinstance(error, Lost):
-                observer.warn(f"{error} The case '{case.name}' starts again.")
-                waiting.insert(0, case)
-                if starts[case.name] >= _MOST_STARTS:
-                    raise XbenchError(f"'{case.name}' lost its machine {_MOST_STARTS} times. See the workers' logs.")
-            elif error:
-                raise error
-            free |= {name for name in names if not self.remotes[name].lost or self._regain(name)}
+        Dispatcher(self, run, journal, observer).run(unfinished)
 
     def close(self) -> None:
         """Dask then drops each machine's line, which ends its agent and its trials."""
         self.client.close()
 
-    def _assign(self, case: Case, free: set[str], journal: Journal, again: bool) -> list[str] | None:
-        """A machine for each rank where there are enough, else one for all. None: wait."""
-        if begun := journal.of(case):
-            names = begun[0].machine.split(_AND)
-            if set(names) <= set(self.remotes) and not again:
-                return names if set(names) <= free else None
-            journal.forget(case)
-        ranks = int(case.settings.get("ranks", 1))
-        wanted = ranks if ranks <= len(self.remotes) else 1
-        return sorted(free)[:wanted] if len(free) >= wanted else None
-
-    def _run(
-        self,
-        case: Case,
-        names: list[str],
-        run: Runner,
-        ended: SimpleQueue[tuple[Case, list[str], BaseException | None]],
-    ) -> None:
-        remotes = [self.remotes[name] for name in names]
-        try:
-            with ExitStack() as claims:
-                # Every run claims in the same order, so that two can't wait for each other.
-                for remote in sorted(remotes, key=lambda each: self.described[each.name].fingerprint):
-                    remote.claim()
-                    claims.callback(_unclaim, remote)
-                ranks = int(case.settings.get("ranks", 1))
-                run(case, cast(list[Site], remotes * (ranks // len(remotes))), _AND.join(names))
-        except BaseException as error:
-            ended.put((case, names, error))
-        else:
-            ended.put((case, names, None))
-
-    def _regain(self, name: str) -> bool:
+    def regain(self, name: str) -> bool:
         """A machine may have another worker."""
         del self.remotes[name]
         with suppress(Lost, OSError, RuntimeError):
-            if worker := self._workers().get(self.described[name].fingerprint):
+            worker = self._workers().get(self.described[name].fingerprint)
+            if worker:
                 remote = RemoteSite(self.client, worker, name)
                 remote.open(self.study, self.sources, self.plugins)
                 if all(backend.status == "ok" for backend in remote.backends()):
@@ -175,8 +121,3 @@ def _connect(address: str | None) -> Client:
         client.close()
         raise XbenchError(f"The scheduler at {address} has no workers. Start some: dask worker {address}") from None
     return client
-
-
-def _unclaim(remote: RemoteSite) -> None:
-    with suppress(Lost):
-        remote.unclaim()

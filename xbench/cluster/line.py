@@ -43,6 +43,8 @@ def exchange(line: Line, call: bytes | None) -> bytes | None:
     try:
         if call:
             line.connection.send_bytes(call)
-        return line.connection.recv_bytes() if line.connection.poll(_WAIT_S) else None
+        if not line.connection.poll(_WAIT_S):
+            return None
+        return line.connection.recv_bytes()
     except (EOFError, OSError):
         return pickle.dumps(ConnectionResetError())

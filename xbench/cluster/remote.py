@@ -3,6 +3,7 @@
 import pickle
 from collections.abc import Callable
 from concurrent.futures import CancelledError
+from contextlib import suppress
 from typing import Any
 
 from distributed import Client, KilledWorker
@@ -20,7 +21,9 @@ class RemoteSite:
     """Has the methods of `Agent`."""
 
     def __init__(self, client: Client, worker: str, name: str) -> None:
-        self.client, self.worker, self.name = client, worker, name
+        self.client = client
+        self.worker = worker
+        self.name = name
         self.lost = False
         self.line = client.submit(line.Line, workers=[worker], pure=False)
 
@@ -45,13 +48,11 @@ class RemoteSite:
         return answer
 
     def _exchange(self, call: bytes | None) -> bytes | None:
-        try:
-            task = (
-                None
-                if self.lost
-                else self.client.submit(line.exchange, self.line, call, workers=[self.worker], pure=False)
-            )
-            while task:
+        if self.lost:
+            raise self._lose()
+        with suppress(OSError, RuntimeError, CancelledError, KilledWorker):
+            task = self.client.submit(line.exchange, self.line, call, workers=[self.worker], pure=False)
+            while True:
                 try:
                     answer: bytes | None = task.result(timeout=3)
                     return answer
@@ -59,8 +60,6 @@ class RemoteSite:
                     # A task that is tied to a dead worker would wait for ever.
                     if self.worker not in self.client.nthreads():
                         break
-        except (OSError, RuntimeError, CancelledError, KilledWorker):
-            pass
         raise self._lose()
 
     def _lose(self) -> Lost:

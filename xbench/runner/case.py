@@ -9,28 +9,13 @@ from xbench.errors import XbenchError
 from xbench.plan.study import Study
 from xbench.proofs.candidate import Candidate
 from xbench.results.model import Case, Entry, Trial
-from xbench.runner.journal import Journal
+from xbench.runner.journal import Journal, contenders, steps_left
 from xbench.runner.observer import Observer
 from xbench.runner.signals import undisturbed
 from xbench.runner.verifying import verify
 from xbench.site import figures, solo, together
 from xbench.site.site import Site
 from xbench.trial.messages import Failure
-
-
-def contenders(case: Case, trials: Sequence[Trial]) -> list[Entry]:
-    """The entries that nothing has ruled out yet."""
-    out = {trial.entry for trial in trials if trial.status != "ok"}
-    return [entry for entry in case.entries if entry.status == "ok" and entry.name not in out]
-
-
-def steps_left(case: Case, trials: Sequence[Trial], rounds: int) -> int:
-    """A proof and a probe for each entry, and then its rounds."""
-    left = 0
-    for entry in contenders(case, trials):
-        kinds = [trial.kind for trial in trials if trial.entry == entry.name]
-        left += ("proof" not in kinds) + ("timed" not in kinds) + rounds - kinds.count("timed")
-    return left
 
 
 @dataclass

@@ -24,9 +24,14 @@ def earlier_run(study: Study) -> Run | None:
         if study.resume:
             return folder.load(path)
         raise XbenchError(f"{path} already holds a run. Go on with it by --resume, or choose another --out.")
-    if path.exists() and (not path.is_dir() or any(not each.name.endswith(".draft") for each in path.iterdir())):
+    if path.exists() and not _is_empty_folder(path):
         raise XbenchError(f"{path} exists, and is not an empty folder. Choose another --out.")
     return None
+
+
+def _is_empty_folder(path: Path) -> bool:
+    """But for the drafts of a run that died as it began."""
+    return path.is_dir() and all(file.name.endswith(".draft") for file in path.iterdir())
 
 
 @contextmanager
@@ -49,11 +54,11 @@ def claim(study: Study) -> Iterator[Path]:
 
 def _new_folder() -> Path:
     stamp = datetime.now().strftime("%Y%m%d-%H%M%S")
-    for number in count(1):
-        path = Path("reports", stamp if number == 1 else f"{stamp}-{number}").absolute()
+    path = Path("reports", stamp).absolute()
+    numbers = count(2)
+    while True:
         try:
             path.mkdir(parents=True)
-            break
+            return path
         except FileExistsError:
-            continue
-    return path
+            path = path.with_name(f"{stamp}-{next(numbers)}")

@@ -7,8 +7,8 @@ from xbench.plan.study import Study
 from xbench.results.model import BackendInfo, Case, Machine
 from xbench.runner.journal import Journal
 from xbench.runner.observer import Observer
-from xbench.site import hosts
 from xbench.site.site import Site
+from xbench.site.sources import sources
 
 # Runs a case, given a machine for each rank and their name in reports.
 Runner = Callable[[Case, Sequence[Site], str], None]
@@ -26,7 +26,7 @@ class Fleet(Protocol):
 
 class Local:
     def __init__(self, study: Study) -> None:
-        self.sites: Sequence[Site] = [Site(study, hosts.sources(study))]
+        self.sites: Sequence[Site] = [Site(study, sources(study))]
 
     def machines(self) -> list[Machine]:
         return [self.sites[0].machine()]

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from xbench.errors import XbenchError
 from xbench.results import folder
-from xbench.results.model import Case, DatasetInfo, Manifest, Trial
+from xbench.results.model import Case, DatasetInfo, Entry, Manifest, Trial
 from xbench.results.run import Run
 
 
@@ -23,11 +23,36 @@ def writing_to(path: Path) -> Iterator[None]:
         ) from None
 
 
+def contenders(case: Case, trials: Sequence[Trial]) -> list[Entry]:
+    """The entries that none of the case's trials has ruled out."""
+    out = {trial.entry for trial in trials if trial.status != "ok"}
+    return [entry for entry in case.entries if entry.status == "ok" and entry.name not in out]
+
+
+def rounds_done(trials: Sequence[Trial]) -> int:
+    return max((trial.round or 0 for trial in trials), default=0)
+
+
+def steps_left(case: Case, trials: Sequence[Trial], rounds: int) -> int:
+    """A proof and a probe for each entry, and then its rounds."""
+    left = 0
+    for entry in contenders(case, trials):
+        kinds = [trial.kind for trial in trials if trial.entry == entry.name]
+        left += rounds - kinds.count("timed")
+        if "proof" not in kinds:
+            left += 1
+        if "timed" not in kinds:
+            left += 1
+    return left
+
+
 class Journal:
     """On a cluster, a thread for each machine writes here."""
 
     def __init__(self, path: Path, manifest: Manifest, trials: Sequence[Trial], study: str) -> None:
-        self.path, self.manifest, self.trials = path, manifest, list(trials)
+        self.path = path
+        self.manifest = manifest
+        self.trials = list(trials)
         self._lock = threading.Lock()
         with writing_to(path):
             folder.write_manifest(path, manifest)

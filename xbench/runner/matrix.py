@@ -14,9 +14,9 @@ from xbench.plan.study import Study
 from xbench.results.model import FORMAT_VERSION, Case, DatasetInfo, Manifest, Trial
 from xbench.results.run import Run
 from xbench.runner import destination, resume, signals
-from xbench.runner.case import CaseRun, steps_left
+from xbench.runner.case import CaseRun
 from xbench.runner.fleet import Fleet
-from xbench.runner.journal import Journal
+from xbench.runner.journal import Journal, steps_left
 from xbench.runner.observer import Observer
 from xbench.runner.planning import Planner
 from xbench.site.site import Site

@@ -6,19 +6,23 @@ from dataclasses import replace
 from xbench.errors import XbenchError
 from xbench.results.model import Case, Manifest, Trial
 from xbench.results.run import Run
-from xbench.runner.case import contenders
+from xbench.runner.journal import contenders, rounds_done
 
 _CHOICES = ("seed", "rounds", "seconds", "baseline", "method", "cpus", "tpu")
 
 
 def merge(old: Run, new: Manifest) -> tuple[Manifest, list[Trial]]:
     """The manifest and the trials to go on from. Refuses unless new trials would be comparable with the old."""
-    if change := next(_changes(old.manifest, new), None):
-        raise XbenchError(
-            f"Can't resume {old.path}: {change}. Repeat the run as it was, or start anew with another --out."
-        )
-    kept = {id(trial) for case in new.plan for trial in _whole(case, old.lines)}
-    machines = {each.name: each for each in [*old.manifest.machines, *new.machines]}
+    for changes in (_choice_changes, _version_changes, _entry_changes, _source_changes, _data_changes, _site_changes):
+        change = next(changes(old.manifest, new), None)
+        if change:
+            raise XbenchError(
+                f"Can't resume {old.path}: {change}. Repeat the run as it was, or start anew with another --out."
+            )
+    kept: set[int] = set()
+    for case in new.plan:
+        kept.update(map(id, _whole(case, old.lines)))
+    machines = {machine.name: machine for machine in [*old.manifest.machines, *new.machines]}
     manifest = replace(old.manifest, machines=list(machines.values()))
     return manifest, [trial for trial in old.lines if id(trial) in kept]
 
@@ -26,39 +30,67 @@ def merge(old: Run, new: Manifest) -> tuple[Manifest, list[Trial]]:
 def _whole(case: Case, lines: Sequence[Trial]) -> list[Trial]:
     """A case's trials, without a round that was cut short, or a probe that no round followed."""
     trials = [trial for trial in lines if trial.case == case.name]
-    last = max((trial.round or 0 for trial in trials), default=0)
+    last = rounds_done(trials)
     finished = {trial.entry for trial in trials if trial.round == last}
-    if last and not all(entry.name in finished for entry in contenders(case, trials)):
-        trials, last = [trial for trial in trials if trial.round != last], last - 1
-    return [trial for trial in trials if last or trial.kind != "probe" or trial.status != "ok"]
+    if any(entry.name not in finished for entry in contenders(case, trials)):
+        trials = [trial for trial in trials if trial.round != last]
+    if rounds_done(trials):
+        return trials
+    return [trial for trial in trials if trial.kind != "probe" or trial.status != "ok"]
 
 
-def _changes(old: Manifest, new: Manifest) -> Iterator[str]:
+def _choice_changes(old: Manifest, new: Manifest) -> Iterator[str]:
     for key in _CHOICES:
-        if old.study.get(key) != new.study.get(key):
-            yield f"the plan changed: {key} was {old.study.get(key, 'unset')} and is now {new.study.get(key, 'unset')}"
+        was = old.study.get(key, "unset")
+        now = new.study.get(key, "unset")
+        if was != now:
+            yield f"the plan changed: {key} was {was} and is now {now}"
     if [case.name for case in old.plan] != [case.name for case in new.plan]:
         yield "the plan changed: its cases differ"
-    versions = [(old.versions, new.versions)]
-    backends = [(was, now) for was in old.backends for now in new.backends if was.key == now.key]
-    for was, now in [*versions, *((was.versions, now.versions) for was, now in backends)]:
-        for library in sorted(was.keys() | now.keys()):
-            if was.get(library) != now.get(library):
-                yield f"the version of {library} changed from {was.get(library, 'none')} to {now.get(library, 'none')}"
-    for case, again in zip(old.plan, new.plan, strict=True):
-        if case != again:
-            yield f"the plan changed: the entries or settings of '{case.name}' differ"
-    for backend, same in backends:
-        if (backend.pipelines, backend.helpers) != (same.pipelines, same.helpers):
-            yield f"the source of the backend {backend.name} changed"
-    for name, dataset in old.datasets.items():
-        if name in new.datasets and (new.datasets[name].digest, new.datasets[name].records) != (
-            dataset.digest,
-            dataset.records,
-        ):
+
+
+def _version_changes(old: Manifest, new: Manifest) -> Iterator[str]:
+    yield from _changed_libraries(old.versions, new.versions)
+    earlier = {backend.key: backend for backend in old.backends}
+    for backend in new.backends:
+        if backend.key in earlier:
+            yield from _changed_libraries(earlier[backend.key].versions, backend.versions)
+
+
+def _changed_libraries(old: dict[str, str], new: dict[str, str]) -> Iterator[str]:
+    for library in sorted(old.keys() | new.keys()):
+        was = old.get(library, "none")
+        now = new.get(library, "none")
+        if was != now:
+            yield f"the version of {library} changed from {was} to {now}"
+
+
+def _entry_changes(old: Manifest, new: Manifest) -> Iterator[str]:
+    for was, now in zip(old.plan, new.plan, strict=True):
+        if was != now:
+            yield f"the plan changed: the entries or settings of '{was.name}' differ"
+
+
+def _source_changes(old: Manifest, new: Manifest) -> Iterator[str]:
+    earlier = {backend.key: backend for backend in old.backends}
+    for now in new.backends:
+        was = earlier.get(now.key, now)
+        if (was.pipelines, was.helpers, was.source_digest) != (now.pipelines, now.helpers, now.source_digest):
+            yield f"the source of the backend {was.name} changed"
+
+
+def _data_changes(old: Manifest, new: Manifest) -> Iterator[str]:
+    for name, was in old.datasets.items():
+        now = new.datasets.get(name, was)
+        if (was.digest, was.records) != (now.digest, now.records):
             yield f"the data of '{name}' changed"
+
+
+def _site_changes(old: Manifest, new: Manifest) -> Iterator[str]:
     if ("scheduler" in old.study) != ("scheduler" in new.study):
         yield "one of the two is on a cluster and the other is not"
-    for machine, other in ((was, now) for was in old.machines for now in new.machines if was.name == now.name):
-        if (machine.cpu, machine.cpus_used, machine.variables) != (other.cpu, other.cpus_used, other.variables):
+    earlier = {machine.name: machine for machine in old.machines}
+    for now in new.machines:
+        was = earlier.get(now.name, now)
+        if (was.cpu, was.cpus_used, was.variables) != (now.cpu, now.cpus_used, now.variables):
             yield "the machine's CPUs or its thread and allocator variables changed"

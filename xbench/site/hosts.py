@@ -7,8 +7,7 @@ import subprocess
 import sys
 import threading
 from contextlib import suppress
-from dataclasses import dataclass, replace
-from importlib import metadata
+from dataclasses import replace
 from multiprocessing.connection import Connection
 from pathlib import Path
 from shutil import rmtree
@@ -16,54 +15,25 @@ from typing import IO
 
 import psutil
 
-from xbench.errors import XbenchError, unknown
-from xbench.plan.study import Study, is_file
+from xbench.errors import XbenchError
 from xbench.results.model import BackendInfo, Status
 from xbench.site import linux
-from xbench.trial.host import GROUP
+from xbench.site.sources import Source
 from xbench.trial.messages import End, Failure, Spec
 from xbench.version import VERSION
 
-_BUILT_IN = ("tensorflow", "torch", "caffe2")
 _LONGEST_IMPORT_S = 300
-
-
-@dataclass(frozen=True)
-class Source:
-    """Where a backend comes from: an entry point's name or a file's path, and an interpreter (None: this one)."""
-
-    backend: str
-    python: str | None = None
-    environment: str = ""
-
-
-def installed() -> list[str]:
-    names = {point.name for point in metadata.entry_points(group=GROUP)}
-    return [name for name in _BUILT_IN if name in names] + sorted(names - set(_BUILT_IN))
-
-
-def sources(study: Study) -> list[Source]:
-    backends = study.backends or installed()
-    short = {backend: Path(backend).stem if is_file(backend) else backend for backend in backends}
-    for name in study.python:
-        if name not in short.values():
-            raise unknown("backend in --python", name, short.values())
-    found = []
-    for backend, name in short.items():
-        if is_file(backend) and not os.path.isfile(backend):
-            raise XbenchError(f"There is no plugin file {backend}.")
-        if not is_file(backend) and name not in study.python and name not in installed():
-            raise unknown("backend", name, installed())
-        pythons: list[str | None] = [*study.python.get(name, [])] or [None]
-        found += [Source(backend, python, str(n) if len(pythons) > 1 else "") for n, python in enumerate(pythons, 1)]
-    return found
+_POLL_S = 0.25
 
 
 class Host:
     """Starts importing at once; `ready` waits for that to end. One that has died is started again when next needed."""
 
     def __init__(self, source: Source, cpus: list[int], log: IO[bytes], timeout: float) -> None:
-        self.source, self.cpus, self.log, self.timeout = source, cpus, log, timeout
+        self.source = source
+        self.cpus = cpus
+        self.log = log
+        self.timeout = timeout
         self.scratch: Path | None = None
         self._lock = threading.Lock()
         self._start()
@@ -96,7 +66,7 @@ class Host:
             info, scratch = self.line.recv()
             self.scratch = Path(scratch)
         except (EOFError, ConnectionError):
-            info = self._unloaded("failed", f"import failed: the process {fate(self.process.wait())}")
+            info = self._unloaded("failed", f"import failed: the process {exit_reason(self.process.wait())}")
         except TimeoutError:
             self.process.kill()
             info = self._unloaded("timeout", "its import made no progress")
@@ -115,11 +85,16 @@ class Host:
 
     def _await(self) -> None:
         """An import that uses the CPU is making progress."""
-        idle = waited = used = 0.0
-        while not self.line.poll(0.25):
-            before, used = used, sum(psutil.Process(self.process.pid).cpu_times()[:4])
-            idle, waited = 0 if used > before else idle + 0.25, waited + 0.25
-            if idle > max(self.timeout, 2) or waited > max(self.timeout, _LONGEST_IMPORT_S):
+        waited_s = idle_s = cpu_s = 0.0
+        while not self.line.poll(_POLL_S):
+            waited_s += _POLL_S
+            idle_s += _POLL_S
+            times = psutil.Process(self.process.pid).cpu_times()
+            cpu_now_s = times.user + times.system + times.children_user + times.children_system
+            if cpu_now_s > cpu_s:
+                idle_s = 0
+            cpu_s = cpu_now_s
+            if idle_s > max(self.timeout, 2) or waited_s > max(self.timeout, _LONGEST_IMPORT_S):
                 raise TimeoutError
 
     def _unloaded(self, status: Status, problem: str) -> BackendInfo:
@@ -130,7 +105,8 @@ class Host:
         if self.process.poll() is not None:
             self.close()
             self._start()
-            if (info := self.ready()).status != "ok":
+            info = self.ready()
+            if info.status != "ok":
                 raise Failure(info.status, info.problem)
         assert self.scratch
         return self.scratch
@@ -142,21 +118,19 @@ class Host:
                 socket.send_fds(line, [b"."], [channel.fileno(), page])
                 return int(self.line.recv())
         except (EOFError, OSError):
-            raise Failure("failed", f"its backend's host process {fate(self.process.wait())}") from None
+            raise Failure("failed", f"its backend's host process {exit_reason(self.process.wait())}") from None
 
     def end(self, trial: int, parent: "subprocess.Popen[bytes]") -> str:
         """Kill a trial and all that it started. Says how the trial had ended, for when it was dead already."""
-        try:
-            if parent is not self.process:
-                raise EOFError
-            with self._lock:
+        if parent is self.process:
+            with suppress(EOFError, OSError), self._lock:
                 self.line.send(End(trial))
-                return f"the trial {fate(os.waitstatus_to_exitcode(self.line.recv()))}"
-        except (EOFError, OSError):
-            for pid in linux.session(trial):
-                with suppress(ProcessLookupError):
-                    os.kill(pid, signal.SIGKILL)
-            return f"its backend's host process {fate(parent.wait())}"
+                return f"the trial {exit_reason(os.waitstatus_to_exitcode(self.line.recv()))}"
+        # The host that forked it has died.
+        for pid in linux.session(trial):
+            with suppress(ProcessLookupError):
+                os.kill(pid, signal.SIGKILL)
+        return f"its backend's host process {exit_reason(parent.wait())}"
 
     def close(self) -> None:
         self.line.close()
@@ -172,8 +146,12 @@ class Host:
         self.scratch = None
 
 
-def fate(code: int) -> str:
+def exit_reason(code: int) -> str:
     if code >= 0:
         return f"exited with status {code}"
-    name = next((each.name for each in signal.Signals if each == -code), f"signal {-code}")
-    return f"was killed by {name}" + (", perhaps for lack of memory" if -code == signal.SIGKILL else "")
+    if -code == signal.SIGKILL:
+        return "was killed by SIGKILL, perhaps for lack of memory"
+    try:
+        return f"was killed by {signal.Signals(-code).name}"
+    except ValueError:
+        return f"was killed by signal {-code}"

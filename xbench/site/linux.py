@@ -15,9 +15,12 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-_PR_SET_PDEATHSIG, _PR_SET_CHILD_SUBREAPER = 1, 36
-_CLONE_NEWUSER, _CLONE_NEWNET = 0x10000000, 0x40000000
-_SIOCSIFFLAGS, _IFF_UP = 0x8914, 1
+_PR_SET_PDEATHSIG = 1
+_PR_SET_CHILD_SUBREAPER = 36
+_CLONE_NEWUSER = 0x10000000
+_CLONE_NEWNET = 0x40000000
+_SIOCSIFFLAGS = 0x8914
+_IFF_UP = 1
 _GONE = (FileNotFoundError, ProcessLookupError, PermissionError)
 
 _libc = ctypes.CDLL(None, use_errno=True)
@@ -53,8 +56,10 @@ def pin(cpus: Collection[int]) -> None:
 
 
 def cpu_model() -> str:
-    lines = Path("/proc/cpuinfo").read_text().splitlines()
-    return next((line.partition(":")[2].strip() for line in lines if line.startswith("model name")), "")
+    for line in Path("/proc/cpuinfo").read_text().splitlines():
+        if line.startswith("model name"):
+            return line.partition(":")[2].strip()
+    return ""
 
 
 def shared_page() -> int:
@@ -80,9 +85,12 @@ def enter_private_network() -> None:
 @contextmanager
 def lock(path: Path, *, shared: bool = False, wait: bool = True) -> Iterator[None]:
     """Lock a file or folder until the process ends or leaves the block. Without `wait`, raises BlockingIOError."""
+    mode = fcntl.LOCK_SH if shared else fcntl.LOCK_EX
+    if not wait:
+        mode |= fcntl.LOCK_NB
     descriptor = os.open(path, os.O_RDONLY)
     try:
-        fcntl.flock(descriptor, (fcntl.LOCK_SH if shared else fcntl.LOCK_EX) | (0 if wait else fcntl.LOCK_NB))
+        fcntl.flock(descriptor, mode)
         yield
     finally:
         os.close(descriptor)
@@ -91,10 +99,10 @@ def lock(path: Path, *, shared: bool = False, wait: bool = True) -> Iterator[Non
 def session(leader: int) -> list[int]:
     """The processes of a session: a trial, and all that it has started."""
     members = []
-    for pid in map(int, filter(str.isdigit, os.listdir("/proc"))):
+    for name in os.listdir("/proc"):
         try:
-            if os.getsid(pid) == leader:
-                members.append(pid)
+            if name.isdigit() and os.getsid(int(name)) == leader:
+                members.append(int(name))
         except OSError:
             continue
     return members
@@ -115,7 +123,9 @@ def session_page_faults() -> int:
     faults = sum(resource.getrusage(who).ru_minflt for who in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN))
     for pid in _descendants():
         with suppress(*_GONE):
-            faults += int(Path(f"/proc/{pid}/stat").read_bytes().rpartition(b")")[2].split()[7])
+            # The fields after the command's name, which may itself hold spaces and brackets.
+            fields = Path(f"/proc/{pid}/stat").read_bytes().rpartition(b")")[2].split()
+            faults += int(fields[7])
     return faults
 
 
@@ -164,8 +174,12 @@ def bytes_from_device() -> int:
 
 
 def _fields(path: str) -> dict[str, int]:
-    lines = (line.split() for line in Path(path).read_text().splitlines())
-    return {words[0].rstrip(":"): int(words[1]) for words in lines if words[1].isdigit()}
+    fields = {}
+    for line in Path(path).read_text().splitlines():
+        name, value, *_ = line.split()
+        if value.isdigit():
+            fields[name.rstrip(":")] = int(value)
+    return fields
 
 
 def mappings(files: Collection[str]) -> list[range]:
@@ -174,7 +188,8 @@ def mappings(files: Collection[str]) -> list[range]:
     for line in Path("/proc/self/maps").read_text(errors="surrogateescape").splitlines():
         span, _, _, _, _, *path = line.split(maxsplit=5)
         if path and path[0] in files:
-            found.append(range(*(int(edge, 16) for edge in span.split("-"))))
+            start, end = span.split("-")
+            found.append(range(int(start, 16), int(end, 16)))
     return found
 
 

@@ -1,8 +1,7 @@
-"""This machine: what it is, and what else is running on it."""
+"""What this machine is, and which of its CPUs the trials get."""
 
 import os
 import platform
-import time
 from collections.abc import Sequence
 
 import psutil
@@ -33,7 +32,8 @@ def choose_cpus(count: int | None) -> list[int]:
 
 def fingerprint() -> str:
     """XBENCH_MACHINE tells apart machines that share a host name, or joins containers that share a machine."""
-    return xxh3_64_hexdigest((os.environ.get("XBENCH_MACHINE") or platform.node()).encode())[:8]
+    name = os.environ.get("XBENCH_MACHINE") or platform.node()
+    return xxh3_64_hexdigest(name.encode())[:8]
 
 
 def describe(cpus: Sequence[int]) -> Machine:
@@ -47,21 +47,3 @@ def describe(cpus: Sequence[int]) -> Machine:
         variables={key: value for key, value in sorted(os.environ.items()) if key.startswith(TUNING_VARIABLES)},
         fingerprint=fingerprint(),
     )
-
-
-class Load:
-    """Other programs' use of the trials' CPUs, from now on."""
-
-    def __init__(self, cpus: Sequence[int]) -> None:
-        self.cpus = cpus
-        self.before = self._read()
-
-    def _read(self) -> tuple[float, float, float]:
-        times = psutil.cpu_times(percpu=True)
-        unused = sum(each.idle + each.iowait + each.steal for cpu, each in enumerate(times) if cpu in self.cpus)
-        return time.monotonic(), unused, time.process_time()
-
-    def others(self, trials_cpu_s: float) -> float | None:
-        """In cores. None for a span too short for the kernel's counters."""
-        wall, unused, runner = (now - then for now, then in zip(self._read(), self.before, strict=True))
-        return max(0.0, len(self.cpus) - (unused + runner + trials_cpu_s) / wall) if wall > 0.2 else None

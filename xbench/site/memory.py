@@ -17,7 +17,9 @@ class Peak:
 
     def sample(self, trial: int) -> None:
         members = linux.session(trial)
-        before, tree, after = linux.memory([self.host]), linux.memory(members), linux.memory([self.host])
+        before = linux.memory([self.host])
+        tree = linux.memory(members)
+        after = linux.memory([self.host])
         # A fork or an exit in mid-sample changes everyone's share of the import, and the sum is then off by far.
         if abs(before.held - after.held) < 2 * MB and members == linux.session(trial):
             self.held_mb = max(self.held_mb, (tree.held + after.held - self.alone.held) / MB)

@@ -21,13 +21,17 @@ _WATCH_S = 0.1
 
 class TrialProcess:
     def __init__(self, host: Host, spec: Spec) -> None:
-        self.host, self.spec, self._parent = host, spec, host.process
+        self.host = host
+        self.spec = spec
+        self._parent = host.process
         self.answer: Any = None
         # Called at each of a proof's checkpoints, and now and then between them.
         self.on_watch: Callable[[], None] | None = None
         self._frozen_at: float | None = None
-        self._progress, self._stalled_s, self._looked = (0.0, 0.0), 0.0, 0.0
-        self._fate: str | None = None
+        self._progress = (0.0, 0.0)
+        self._stalled_s = 0.0
+        self._watched_at = 0.0
+        self._exit_reason: str | None = None
         page = linux.shared_page()
         ours, theirs = socket.socketpair()
         self._line = Connection(ours.detach())
@@ -52,21 +56,14 @@ class TrialProcess:
 
     def ask(self, method: str, *arguments: object) -> None:
         self.board.reset()
-        self._stalled_s, self._looked = 0, self.board.now()
+        self._stalled_s = 0
+        self._watched_at = self.board.now()
         self._send(Call(method, arguments))
 
     def wait(self, seconds: float) -> bool:
         """Whether the answer came in that time. Raises the trial's `Failure`."""
         if not self._poller.poll(seconds * 1000):
-            # A long gap means that xbench itself was suspended, which is no fault of the trial's.
-            looked, self._looked = self._looked, self.board.now()
-            progress = self.board.cells[PASSES], self.board.cells[RECORDS]
-            self._stalled_s = self._stalled_s + min(self._looked - looked, 1) if progress == self._progress else 0
-            self._progress = progress
-            if self._stalled_s >= self.host.timeout:
-                raise Failure(
-                    "timeout", f"no batch came for {self.host.timeout:g} s; raise --timeout if it is only slow"
-                )
+            self._watch_for_stall()
             return False
         try:
             self.answer = self._line.recv()
@@ -86,7 +83,9 @@ class TrialProcess:
         self._signal(signal.SIGSTOP)
 
     def frozen_for(self) -> float:
-        return 0 if self._frozen_at is None else time.monotonic() - self._frozen_at
+        if self._frozen_at is None:
+            return 0
+        return time.monotonic() - self._frozen_at
 
     def thaw(self) -> None:
         if self._frozen_at is not None:
@@ -95,11 +94,23 @@ class TrialProcess:
             self._signal(signal.SIGCONT)
 
     def close(self) -> str:
-        if self._fate is None:
-            self._fate = self.host.end(self.pid, self._parent)
+        if self._exit_reason is None:
+            self._exit_reason = self.host.end(self.pid, self._parent)
             self._line.close()
             rmtree(self.spec.scratch, ignore_errors=True)
-        return self._fate
+        return self._exit_reason
+
+    def _watch_for_stall(self) -> None:
+        now = self.board.now()
+        # A long gap means that xbench itself was suspended, which is no fault of the trial's.
+        self._stalled_s += min(now - self._watched_at, 1)
+        self._watched_at = now
+        progress = self.board.cells[PASSES], self.board.cells[RECORDS]
+        if progress != self._progress:
+            self._progress = progress
+            self._stalled_s = 0
+        if self._stalled_s >= self.host.timeout:
+            raise Failure("timeout", f"no batch came for {self.host.timeout:g} s; raise --timeout if it is only slow")
 
     def _send(self, message: object) -> None:
         try:

@@ -15,8 +15,10 @@ from xbench.errors import XbenchError
 from xbench.plan.study import Study
 from xbench.results.model import BackendInfo, Case, DatasetInfo, Entry, Machine, Trial
 from xbench.site import cold, machine, memory, together
-from xbench.site.hosts import Host, Source
+from xbench.site.hosts import Host
+from xbench.site.load import Counters, OtherLoad, read_counters
 from xbench.site.process import TrialProcess
+from xbench.site.sources import Source
 from xbench.site.stage import Stage
 from xbench.trial.messages import Goal, Timing
 
@@ -67,9 +69,9 @@ class Site:
     def cold_obstacle(self, case: Case) -> str | None:
         return cold.obstacle(self._datasets[case.name].files)
 
-    def chill(self, case: Case) -> bool:
+    def evict(self, case: Case) -> bool:
         files = self._datasets[case.name].files
-        return bool(files) and cold.chill(files)
+        return bool(files) and cold.evict(files)
 
     def run(self, task: Callable[..., Result], case: Case, *arguments: object) -> Result:
         """Call `task(stage, *arguments)` here. It must be a module's own function, so that it can be pickled."""
@@ -95,9 +97,14 @@ class Site:
 
     def time(self, handle: int, goal: Goal) -> tuple[Timing, float | None]:
         """Also the other load meanwhile."""
-        load = machine.Load(self.cpus)
+        load = OtherLoad()
+        before = self.counters()
         timing: Timing = self.call(handle, "time", goal)
-        return timing, load.others(timing.all_cpu_seconds)
+        load.add(before, self.counters(), timing.all_cpu_seconds)
+        return timing, load.cores
+
+    def counters(self) -> Counters:
+        return read_counters(self.cpus)
 
     def ask_time(self, handle: int, goal: Goal) -> None:
         """Without waiting, so that several ranks can be set off; `answer` then waits for one."""

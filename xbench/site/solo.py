@@ -35,7 +35,7 @@ def measure(
             ranks.append(Rank(site, site.start(case, entry, number)))
             trials.callback(site.stop, ranks[-1].handle)
         if is_cold:
-            _chill(ranks, case, built=False)
+            _evict(ranks, case, built=False)
         built: Built = max((rank.site.call(rank.handle, "build") for rank in ranks), key=lambda each: each.build_s)
         if len(ranks) == 1 and not is_cold:
             warm, _ = sites[0].time(ranks[0].handle, figures.warm_up(case, records, seconds))
@@ -59,7 +59,7 @@ class _Starter:
     def one_pass(self) -> list[Timing]:
         while True:
             if self.case.settings["cache"] == "cold":
-                _chill(self.ranks, self.case, built=True)
+                _evict(self.ranks, self.case, built=True)
             if len(self.ranks) == 1:
                 return [self.ranks[0].site.call(self.ranks[0].handle, "time", Goal(self.records))]
             start = time.monotonic() + self.notice_s
@@ -101,11 +101,11 @@ def _clock_offset(site: Site) -> float:
     return theirs - (sent + back) / 2
 
 
-def _chill(ranks: Sequence[Rank], case: Case, built: bool) -> None:
+def _evict(ranks: Sequence[Rank], case: Case, built: bool) -> None:
     """Pages that a trial has mapped can be let go of in place. Its workers' go only with the workers."""
     for remedy in ("release", "rebuild") if built else ("release",):
         for rank in ranks:
             rank.site.call(rank.handle, remedy)
-        if all(site.chill(case) for site in dict.fromkeys(rank.site for rank in ranks)):
+        if all(site.evict(case) for site in dict.fromkeys(rank.site for rank in ranks)):
             return
     raise Failure("unsupported", "the data could not be evicted from the page cache, so no figure would be cold")

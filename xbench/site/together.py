@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from xbench.results.model import Entry, Trial
 from xbench.site import figures
-from xbench.site.machine import Load
+from xbench.site.load import OtherLoad, read_counters
 from xbench.site.process import TrialProcess
 from xbench.site.stage import Stage
 from xbench.site.turns import TURN_S, Pace, take_turns
@@ -120,10 +120,13 @@ def one_round(
         everyone = [
             Contestant(stage, entry, figures.warm_up(stage.case, stage.records, seconds), trials) for entry in entries
         ]
-        load = Load(cpus)
+        load = OtherLoad()
+        before = read_counters(cpus)
         _play(everyone, seconds, chance)
         sound = _sound(everyone)
-        others = load.others(sum(each.timing.all_cpu_seconds for each in sound)) if sound == everyone else None
+        if sound == everyone:
+            load.add(before, read_counters(cpus), sum(each.timing.all_cpu_seconds for each in sound))
+        others = load.cores
         drained = {each: each.drain(drains[each.entry.name]) for each in sound if each.entry.name in drains}
     lines = []
     for each in everyone:

@@ -13,6 +13,7 @@ from typing import Any
 
 from xbench.plugin import Backend
 from xbench.results.model import BackendInfo, PipelineInfo
+from xbench.trial.plugin_files import source_digest
 
 
 def describe(backend: Backend) -> BackendInfo:
@@ -23,11 +24,18 @@ def describe(backend: Backend) -> BackendInfo:
     for each in backend._pipelines.values():
         used = sources.helpers_of(each.function)
         helpers |= used
-        doc = (inspect.getdoc(each.function) or "").partition("\n")[0]
-        source = sources.text(each.function)
-        pipelines.append(
-            PipelineInfo(each.scenario, each.name, each.label, [*each.supports], each.solo, doc, source, [*used])
+        docstring = inspect.getdoc(each.function) or ""
+        info = PipelineInfo(
+            scenario=each.scenario,
+            name=each.name,
+            label=each.label,
+            supports=list(each.supports),
+            solo=each.solo,
+            doc=docstring.partition("\n")[0],
+            source=sources.text(each.function),
+            helpers=list(used),
         )
+        pipelines.append(info)
     return BackendInfo(
         backend.name,
         caveat=backend._caveat,
@@ -35,11 +43,15 @@ def describe(backend: Backend) -> BackendInfo:
         pipelines=pipelines,
         helpers=helpers,
         versions={"python": platform.python_version(), **dict(sorted(_versions(homes)))},
+        source_digest=source_digest(homes),
     )
 
 
 def _home(thing: Any) -> str:
-    name = thing.__name__ if isinstance(thing, ModuleType) else getattr(thing, "__module__", "")
+    """The name of the module that defines it."""
+    if isinstance(thing, ModuleType):
+        return thing.__name__
+    name = getattr(thing, "__module__", "")
     return name if isinstance(name, str) else ""
 
 
@@ -67,8 +79,11 @@ class _Sources:
     def helpers_of(self, function: Any) -> dict[str, str]:
         """The backend's own functions and classes that a pipeline reaches, nearest first."""
         reached = [function]
-        for each in reached:
-            reached += [thing for thing in dict.fromkeys(self._named_in(each)) if thing not in reached]
+        # The list grows as it is walked.
+        for user in reached:
+            for thing in self._named_in(user):
+                if thing not in reached:
+                    reached.append(thing)
         return {f"{_home(each)}.{each.__name__}": self.text(each) for each in reached[1:] if self.text(each)}
 
     def _named_in(self, user: Any) -> Iterator[Any]:
@@ -78,18 +93,28 @@ class _Sources:
             return
         scope = getattr(inspect.unwrap(user), "__globals__", None) or vars(sys.modules[user.__module__])
         for node in ast.walk(tree):
-            thing = scope.get(node.id) if isinstance(node, ast.Name) else None
-            if isinstance(node, ast.Attribute) and isinstance(node.value, ast.Name):
-                module = scope.get(node.value.id)
-                thing = vars(module).get(node.attr) if isinstance(module, ModuleType) else None
+            thing = _look_up(node, scope)
             if (inspect.isfunction(thing) or inspect.isclass(thing)) and _is_ours(_home(thing), self.homes):
                 yield inspect.unwrap(thing)
 
 
+def _look_up(node: ast.AST, scope: dict[str, Any]) -> Any:
+    """What `name` or `module.name` stands for. None for any other node."""
+    if isinstance(node, ast.Name):
+        return scope.get(node.id)
+    if isinstance(node, ast.Attribute) and isinstance(node.value, ast.Name):
+        module = scope.get(node.value.id)
+        if isinstance(module, ModuleType):
+            return vars(module).get(node.attr)
+    return None
+
+
 def _versions(homes: set[str]) -> Iterator[tuple[str, str]]:
     """Of the libraries that the backend's modules name."""
-    modules = [module for name, module in list(sys.modules.items()) if _is_ours(name, homes)]
-    named = {_package(thing) for module in modules for thing in list(vars(module).values())}
+    named: set[str] = set()
+    for name, module in list(sys.modules.items()):
+        if _is_ours(name, homes):
+            named.update(map(_package, list(vars(module).values())))
     for name in named - homes - sys.stdlib_module_names - {"", "xbench"}:
         version = getattr(sys.modules.get(name), "__version__", None)
         with suppress(metadata.PackageNotFoundError):

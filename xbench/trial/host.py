@@ -18,6 +18,7 @@ from dataclasses import replace
 from importlib import metadata
 from multiprocessing.connection import Connection
 from pathlib import Path
+from types import ModuleType
 from typing import NoReturn
 
 import psutil
@@ -37,31 +38,40 @@ GROUP = "xbench.backends"
 def load(name: str) -> Backend:
     """From a file's absolute path, or an entry point's name."""
     if os.path.isabs(name):
-        path = Path(name)
-        taken = not path.stem.isidentifier() or importlib.util.find_spec(path.stem) is not None
-        module_name = "xbench_plugin" if taken else path.stem
-        spec = importlib.util.spec_from_file_location(module_name, path)
-        if spec is None or spec.loader is None:
-            raise ValueError(f"{path.name} is not a Python file")
-        sys.modules[module_name] = found = importlib.util.module_from_spec(spec)
-        sys.path.append(str(path.parent))
-        spec.loader.exec_module(found)
-    elif points := metadata.entry_points(group=GROUP, name=name):
-        found = points[name].load()
+        found = _import_file(Path(name))
     else:
-        raise LookupError(f"that environment has no backend named '{name}'")
+        points = metadata.entry_points(group=GROUP, name=name)
+        if not points:
+            raise LookupError(f"that environment has no backend named '{name}'")
+        found = points[name].load()
     backend = found if isinstance(found, Backend) else getattr(found, "backend", None)
     if not isinstance(backend, Backend):
         raise LookupError('it holds no Backend named `backend`; add: backend = xbench.Backend("NAME")')
     return backend
 
 
+def _import_file(path: Path) -> ModuleType:
+    name = path.stem
+    if not name.isidentifier() or importlib.util.find_spec(name):
+        name = "xbench_plugin"
+    spec = importlib.util.spec_from_file_location(name, path)
+    if spec is None or spec.loader is None:
+        raise ValueError(f"{path.name} is not a Python file")
+    module = importlib.util.module_from_spec(spec)
+    sys.modules[name] = module
+    sys.path.append(str(path.parent))
+    spec.loader.exec_module(module)
+    return module
+
+
 def _load_and_describe(name: str) -> tuple[Backend | None, BackendInfo]:
-    began, before = time.monotonic(), psutil.Process().memory_info().rss
+    began = time.monotonic()
+    bytes_before = psutil.Process().memory_info().rss
     try:
         backend = load(name)
-        took, grown = time.monotonic() - began, psutil.Process().memory_info().rss - before
-        return backend, replace(describe(backend), import_s=took, import_memory_mb=grown / 2**20)
+        import_s = time.monotonic() - began
+        import_bytes = psutil.Process().memory_info().rss - bytes_before
+        return backend, replace(describe(backend), import_s=import_s, import_memory_mb=import_bytes / 2**20)
     except ModuleNotFoundError as error:
         return None, BackendInfo(Path(name).stem, status="unavailable", problem=subject.missing_module(error))
     except BaseException as error:
@@ -90,28 +100,41 @@ def _fork(backend: Backend, spec: Spec, runner: Connection) -> int:
 
 
 def _end(leader: int) -> int:
+    """Kill a trial's session, and give the trial's wait status."""
     status = 0
     # Its orphans come to this process, so all can be waited for, and none is still dying during the next timing.
-    while members := {*linux.session(leader), *([leader] if psutil.pid_exists(leader) else [])}:
+    while members := _members(leader):
         for pid in members:
             with suppress(ProcessLookupError):
                 os.kill(pid, signal.SIGKILL)
         for pid in members:
             with suppress(ChildProcessError):
-                code = os.waitpid(pid, 0)[1]
-                status = code if pid == leader else status
+                _, wait_status = os.waitpid(pid, 0)
+                if pid == leader:
+                    status = wait_status
     return status
+
+
+def _members(leader: int) -> set[int]:
+    members = set(linux.session(leader))
+    # A trial that was only just forked has no session of its own yet.
+    if psutil.pid_exists(leader):
+        members.add(leader)
+    return members
 
 
 def _kill_children(sparing: set[int]) -> None:
     """But for those of these sessions. A worker that left its trial's session ends up here, as an orphan."""
-    while children := [
-        child.pid for child in psutil.Process().children() if not {child.pid, os.getsid(child.pid)} & sparing
-    ]:
+    while children := _children_outside(sparing):
         for child in children:
             with suppress(ProcessLookupError, ChildProcessError):
                 os.kill(child, signal.SIGKILL)
                 os.waitpid(child, 0)
+
+
+def _children_outside(sessions: set[int]) -> list[int]:
+    children = [child.pid for child in psutil.Process().children()]
+    return [pid for pid in children if pid not in sessions and os.getsid(pid) not in sessions]
 
 
 def _clean_up(scratch: str) -> NoReturn:
