@@ -3,7 +3,7 @@
 import os
 import re
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import asdict, fields
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -17,10 +17,12 @@ from xbench.plan.presets import PRESETS
 from xbench.results.model import Value
 from xbench.scenarios import NAMES as SCENARIOS
 
-_INTAKE = [field.name for field in fields(DataSpec) if field.name not in ("path", "scenario")]
+_DATA_KEYS = [field.name for field in fields(DataSpec)]
+_INTAKE_OPTIONS = [key for key in _DATA_KEYS if key not in ("path", "scenario")]
 _LISTS = ("scenarios", "backends", "pipelines", "preset")
 # These say what to do with a study, and are no part of the one that a run saves.
 _ACTIONS = {"out", "resume", "dry_run"}
+_TPU_ADDRESS = re.compile(r"local|grpc://[\w.:\[\]-]+:\d+")
 
 Choices = dict[str, Any]
 
@@ -54,9 +56,7 @@ class Study(BaseModel):
     def saved(self) -> Choices:
         """What a run keeps, to be repeated from."""
         choices = self.model_dump(exclude=_ACTIONS, exclude_none=True)
-        choices["data"] = [
-            {key: value for key, value in asdict(spec).items() if value is not None} for spec in self.data
-        ]
+        choices["data"] = [_without_none(asdict(spec)) for spec in self.data]
         choices["preset"] = ",".join(self.preset)
         return {key: value for key, value in choices.items() if value not in ([], {})}
 
@@ -71,19 +71,21 @@ def is_file(backend: str) -> bool:
 
 def assemble(given: Mapping[str, Any]) -> Study:
     """The study that these choices make. They override those in the file that `study` names."""
-    flags = {key: value for key, value in given.items() if value is not None}
-    filed = _read(Path(flags.pop("study")).expanduser()) if "study" in flags else {}
-    flags = _normalise(flags, Path.cwd())
-    overridden = flags.get("set", {})
-    kept = {key: values for key, values in filed.get("set", {}).items() if key.rpartition(".")[2] not in overridden}
-    for option in set(flags) & set(_INTAKE):
-        filed["data"] = [spec | {option: flags[option]} for spec in filed.get("data", [])]
-    return _validate(filed | flags | {"set": kept | overridden})
+    flags = _without_none(given)
+    from_file: Choices = {}
+    if "study" in flags:
+        from_file = _read(Path(flags.pop("study")).expanduser())
+    return _validate(_override(from_file, _normalise(flags, Path.cwd())))
+
+
+def _without_none(choices: Mapping[str, Any]) -> Choices:
+    return {key: value for key, value in choices.items() if value is not None}
 
 
 def _read(path: Path) -> Choices:
     try:
-        return _normalise(tomllib.loads(path.read_text("utf-8-sig")), path.absolute().parent)
+        choices = tomllib.loads(path.read_text("utf-8-sig"))
+        return _normalise(choices, path.absolute().parent)
     except OSError as error:
         raise XbenchError(f"Can't read the study {path}: {error.strerror}.") from None
     except ValueError as error:
@@ -92,105 +94,203 @@ def _read(path: Path) -> Choices:
         raise XbenchError(f"{path}: {error}") from None
 
 
-def _normalise(given: Choices, base: Path) -> Choices:
-    """One form for each choice, with paths made absolute."""
+def _override(from_file: Choices, flags: Choices) -> Choices:
+    choices = from_file | flags
 
-    def absolute(path: object) -> str:
-        # Not resolved: a virtual environment's python is a link.
-        return os.path.abspath(base / os.path.expanduser(str(path)))
+    # A bare KEY among the flags overrides the file's SCENARIO.KEY too.
+    flag_settings = flags.get("set", {})
+    file_settings = {}
+    for key, values in from_file.get("set", {}).items():
+        bare_key = key.rpartition(".")[2]
+        if bare_key not in flag_settings:
+            file_settings[key] = values
+    choices["set"] = file_settings | flag_settings
 
-    choices = _spelled(given, [*Study.model_fields, *_INTAKE])
-    for key in set(_LISTS) & set(choices):
-        choices[key] = list(dict.fromkeys(map(str, _split(key, choices[key]))))
-    if "backends" in choices:
-        choices["backends"] = [absolute(name) if is_file(name) else name for name in choices["backends"]]
-    if "set" in choices:
-        pairs, choices["set"] = _pairs("set", "KEY=V1,V2", choices["set"]), {}
-        for key, values in pairs:
-            choices["set"].setdefault(key, []).extend(_split(key, values))
-    if "python" in choices:
-        pairs, choices["python"] = _pairs("python", "BACKEND=PATH", choices["python"]), {}
-        for backend, paths in pairs:
-            found = [absolute(path) if os.sep in str(path) else str(path) for path in _listed(paths)]
-            choices["python"].setdefault(backend, []).extend(found)
-    if "data" in choices:
-        tables = [each if isinstance(each, Mapping) else {"path": each} for each in _listed(choices["data"])]
-        specs = [_spelled(table, [field.name for field in fields(DataSpec)]) for table in tables]
-        if not all(spec.get("path") for spec in specs):
-            raise XbenchError("Each dataset needs a path.")
-        choices["data"] = [spec | {"path": absolute(spec["path"])} for spec in specs]
-    if "out" in choices:
-        choices["out"] = absolute(choices["out"])
+    if "data" not in flags:
+        intake_flags = _intake_options(flags)
+        choices["data"] = [spec | intake_flags for spec in from_file.get("data", [])]
     return choices
 
 
-def _spelled(table: Mapping[str, Any], known: list[str]) -> Choices:
+def _intake_options(choices: Choices) -> Choices:
+    return {option: choices[option] for option in _INTAKE_OPTIONS if option in choices}
+
+
+def _normalise(given: Choices, base: Path) -> Choices:
+    """One form for each choice. Relative paths start from `base`."""
+    choices = _check_keys(given, [*Study.model_fields, *_INTAKE_OPTIONS])
+    for key in _LISTS:
+        if key in choices:
+            names = map(str, _split_at_commas(key, choices[key]))
+            choices[key] = list(dict.fromkeys(names))
+    if "backends" in choices:
+        choices["backends"] = [_backend(name, base) for name in choices["backends"]]
+    if "set" in choices:
+        choices["set"] = _settings(choices["set"])
+    if "python" in choices:
+        choices["python"] = _interpreters(choices["python"], base)
+    if "data" in choices:
+        choices["data"] = [_data_spec(each, base) for each in _as_list(choices["data"])]
+    if "out" in choices:
+        choices["out"] = _absolute(choices["out"], base)
+    return choices
+
+
+def _check_keys(table: Mapping[str, Any], known: list[str]) -> Choices:
+    """With underscores for the dashes in its keys, and a list for `na`."""
     choices = {key.replace("-", "_"): value for key, value in table.items()}
     for key in choices:
         if key not in known:
             raise unknown("key", key, known)
     if "na" in choices:
-        choices["na"] = list(map(str, _listed(choices["na"])))
+        choices["na"] = [str(mark) for mark in _as_list(choices["na"])]
     return choices
 
 
-def _listed(value: Any) -> list[Any]:
-    return list(value) if isinstance(value, list | tuple | range) else [value]
+def _backend(name: str, base: Path) -> str:
+    if is_file(name):
+        return _absolute(name, base)
+    return name
 
 
-def _split(key: str, value: Any) -> list[Any]:
-    pieces = (each.split(",") if isinstance(each, str) else [each] for each in _listed(value))
-    values = [piece.strip() if isinstance(piece, str) else piece for each in pieces for piece in each]
-    if not (values := [each for each in values if each != ""]):
+def _settings(given: Any) -> dict[str, list[Any]]:
+    settings: dict[str, list[Any]] = {}
+    for key, values in _pairs("set", "KEY=V1,V2", given):
+        settings.setdefault(key, []).extend(_split_at_commas(key, values))
+    return settings
+
+
+def _interpreters(given: Any, base: Path) -> dict[str, list[str]]:
+    interpreters: dict[str, list[str]] = {}
+    for backend, commands in _pairs("python", "BACKEND=PATH", given):
+        found = interpreters.setdefault(backend, [])
+        for command in map(str, _as_list(commands)):
+            # A bare name is looked up in PATH.
+            if os.sep in command:
+                command = _absolute(command, base)
+            found.append(command)
+    return interpreters
+
+
+def _data_spec(given: Any, base: Path) -> Choices:
+    """From a path, or from a table that holds one."""
+    if not isinstance(given, Mapping):
+        given = {"path": given}
+    spec = _check_keys(given, _DATA_KEYS)
+    if not spec.get("path"):
+        raise XbenchError("Each dataset needs a path.")
+    spec["path"] = _absolute(spec["path"], base)
+    return spec
+
+
+def _absolute(path: object, base: Path) -> str:
+    # Not resolved: a virtual environment's python is a link.
+    return os.path.abspath(base / os.path.expanduser(str(path)))
+
+
+def _as_list(value: Any) -> list[Any]:
+    if isinstance(value, list | tuple | range):
+        return list(value)
+    return [value]
+
+
+def _split_at_commas(key: str, given: Any) -> list[Any]:
+    values = []
+    for item in _as_list(given):
+        if not isinstance(item, str):
+            values.append(item)
+            continue
+        for piece in item.split(","):
+            if piece.strip():
+                values.append(piece.strip())
+    if not values:
         raise XbenchError(f"'{key}' needs at least one value.")
     return values
 
 
 def _pairs(flag: str, shape: str, given: Any) -> list[tuple[str, Any]]:
+    """Keys and values, from a table or from KEY=VALUE texts."""
     if isinstance(given, Mapping):
-        # TOML reads `csv.columns = 4` as a table.
-        nested = (
-            [(f"{key}.{inner}", each) for inner, each in value.items()]
-            if isinstance(value, Mapping)
-            else [(key, value)]
-            for key, value in given.items()
-        )
-        return [pair for pairs in nested for pair in pairs]
-    pairs = [str(each).partition("=") for each in _listed(given)]
-    for key, _, value in pairs:
+        return _flatten(given)
+    pairs = []
+    for text in _as_list(given):
+        key, _, value = str(text).partition("=")
         if not key or not value:
             raise XbenchError(f"--{flag} takes {shape}, not '{key}'.")
-    return [(key.strip(), value) for key, _, value in pairs]
+        pairs.append((key.strip(), value))
+    return pairs
+
+
+def _flatten(table: Mapping[str, Any]) -> list[tuple[str, Any]]:
+    """TOML reads `csv.columns = 4` as a table within the table."""
+    pairs = []
+    for key, value in table.items():
+        if not isinstance(value, Mapping):
+            pairs.append((key, value))
+            continue
+        for inner_key, inner_value in value.items():
+            pairs.append((f"{key}.{inner_key}", inner_value))
+    return pairs
 
 
 def _validate(choices: Choices) -> Study:
-    intake = {option: choices.pop(option) for option in _INTAKE if option in choices}
-    if intake and not choices.get("data"):
-        option = next(iter(intake))
-        hint = f" For generated data, use --set {option}=..." if option in ("format", "record_bytes") else ""
-        raise XbenchError(f"--{option.replace('_', '-')} describes your own data, so it needs --data.{hint}")
-    choices["data"] = [intake | spec for spec in choices.get("data", [])]
-    presets = choices.get("preset", ["standard"])
-    scenarios = [*choices.get("scenarios", []), *(spec["scenario"] for spec in choices["data"] if "scenario" in spec)]
-    for kind, names, known in (
-        ("preset", presets, PRESETS),
-        ("scenario", scenarios, SCENARIOS),
-        ("method", [choices.get("method", "auto")], ("auto", "solo")),
-    ):
-        for name in map(str, names):
-            if name not in known:
-                raise unknown(kind, name, known)
-    defaults = {key: max(getattr(PRESETS[name], key) for name in presets) for key in ("rounds", "seconds")}
-    if presets == ["quick"] and "rounds" not in choices:
-        # With too few rounds for a verdict, the probe for turns would be time wasted.
-        defaults["method"] = "solo"
+    choices = _with_options_in_data(choices)
+    _check_names(choices)
     try:
-        study = Study.model_validate(defaults | choices)
+        study = Study.model_validate(_preset_defaults(choices) | choices)
     except ValidationError as error:
-        first = error.errors()[0]
-        name = next(str(part) for part in reversed(first["loc"][:3]) if isinstance(part, str))
-        raise XbenchError(f"Bad value for {name}, {first['input']!r}: {first['msg'].lower()}.") from None
+        raise _bad_value(error) from None
     # TensorFlow would look a bare name up in the cloud's metadata server.
-    if study.tpu is not None and not re.fullmatch(r"local|grpc://[\w.:\[\]-]+:\d+", study.tpu):
+    if study.tpu is not None and not _TPU_ADDRESS.fullmatch(study.tpu):
         raise XbenchError(f"--tpu takes grpc://HOST:PORT or local, not '{study.tpu}'.")
     return study
+
+
+def _with_options_in_data(choices: Choices) -> Choices:
+    """An intake option at the top level is the default for every dataset."""
+    options = _intake_options(choices)
+    if options and not choices["data"]:
+        option = next(iter(options))
+        message = f"--{option.replace('_', '-')} describes your own data, so it needs --data."
+        if option in ("format", "record_bytes"):
+            message += f" For generated data, use --set {option}=..."
+        raise XbenchError(message)
+    others = {key: value for key, value in choices.items() if key not in options}
+    others["data"] = [options | spec for spec in choices["data"]]
+    return others
+
+
+def _check_names(choices: Choices) -> None:
+    for preset in choices.get("preset", []):
+        _check_name("preset", preset, PRESETS)
+    for scenario in choices.get("scenarios", []):
+        _check_name("scenario", scenario, SCENARIOS)
+    for spec in choices["data"]:
+        if "scenario" in spec:
+            _check_name("scenario", spec["scenario"], SCENARIOS)
+    if "method" in choices:
+        _check_name("method", choices["method"], ("auto", "solo"))
+
+
+def _check_name(kind: str, name: object, known: Collection[str]) -> None:
+    if str(name) not in known:
+        raise unknown(kind, str(name), known)
+
+
+def _preset_defaults(choices: Choices) -> Choices:
+    names = choices.get("preset", ["standard"])
+    defaults: Choices = {
+        "rounds": max(PRESETS[name].rounds for name in names),
+        "seconds": max(PRESETS[name].seconds for name in names),
+    }
+    if names == ["quick"] and "rounds" not in choices:
+        # With too few rounds for a verdict, the probe for turns would be time wasted.
+        defaults["method"] = "solo"
+    return defaults
+
+
+def _bad_value(error: ValidationError) -> XbenchError:
+    first = error.errors()[0]
+    # The location is like ("data", 0, "skip_rows"). What comes after three parts names a type, not a key.
+    keys = [part for part in first["loc"][:3] if isinstance(part, str)]
+    return XbenchError(f"Bad value for {keys[-1]}, {first['input']!r}: {first['msg'].lower()}.")
