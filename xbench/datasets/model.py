@@ -1,8 +1,10 @@
 """A dataset that is ready to measure, and how a user asks for one."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
+from xbench.errors import XbenchError
 from xbench.scenarios.workload import Workload
 
 # Told how much is done, and of how much.
@@ -11,6 +13,15 @@ Progress = Callable[[int, int], None]
 
 def no_progress(done: int, total: int) -> None:
     """For callers that show none."""
+
+
+def refuse_url(path: str) -> None:
+    """Call it before making a path absolute, which would turn s3://bucket into a folder named 's3:'."""
+    if re.match(r"[A-Za-z][\w+.:-]*://", path):
+        raise XbenchError(
+            f"{path} is a URL, and xbench reads only files. Remote data must be mounted (with s3fs, gcsfuse or NFS, "
+            "say) or downloaded. Then give its path."
+        )
 
 
 @dataclass(frozen=True)

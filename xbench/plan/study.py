@@ -11,7 +11,7 @@ from typing import Annotated, Any, Literal
 import tomli_w
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from xbench.datasets.model import DataSpec
+from xbench.datasets.model import DataSpec, refuse_url
 from xbench.errors import XbenchError, unknown
 from xbench.plan.presets import PRESETS
 from xbench.results.model import Value
@@ -179,6 +179,7 @@ def _data_spec(given: Any, base: Path) -> Choices:
     spec = _check_keys(given, _DATA_KEYS)
     if not spec.get("path"):
         raise XbenchError("Each dataset needs a path.")
+    refuse_url(str(spec["path"]))
     spec["path"] = _absolute(spec["path"], base)
     return spec
 

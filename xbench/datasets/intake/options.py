@@ -4,7 +4,7 @@ import os
 from dataclasses import replace
 
 from xbench import limits
-from xbench.datasets.model import DataSpec
+from xbench.datasets.model import DataSpec, refuse_url
 from xbench.errors import XbenchError, unknown
 
 SCENARIOS = {
@@ -21,6 +21,7 @@ def checked(spec: DataSpec) -> DataSpec:
     """With each option in its one spelling."""
     if not spec.path:
         raise XbenchError("The data's path is empty. Give a file, a folder or a glob pattern.")
+    refuse_url(os.fspath(spec.path))
     if spec.scenario not in (None, "glob", *SCENARIOS.values()):
         raise unknown("scenario", str(spec.scenario), ["glob", *SCENARIOS.values()])
     format = spec.format and spec.format.lower()

@@ -62,8 +62,6 @@ def split_pattern(path: str) -> tuple[str, str]:
 def no_match(path: str) -> XbenchError:
     if re.search(r"[*?[]", path):
         return XbenchError(f"No file matches {path}. A '*' stays within a folder; '**/' searches those below it.")
-    if "://" in path:
-        return XbenchError(f"{path} is not on this machine. Download the data, or mount it, and give its path.")
     try:
         os.stat(path)
     except PermissionError as error:
