@@ -2,21 +2,19 @@
 
 import json
 import os
-from collections.abc import Iterator
-from dataclasses import asdict
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from xbench import scenarios
 from xbench.cli import intake_flags as flags
 from xbench.cli import terminal
 from xbench.datasets.model import Dataset, DataSpec
-from xbench.scenarios.csv.workload import CsvWorkload
-from xbench.scenarios.db.workload import DbWorkload
-from xbench.scenarios.stream.workload import StreamWorkload
 
-_MOST_COLUMNS = 40
-_CELL_CHARACTERS = 24
+if TYPE_CHECKING:
+    from xbench.datasets.intake.base import Description
+
+_MOST_ROWS = 40
 
 
 def inspect(
@@ -38,82 +36,75 @@ def inspect(
     from xbench.datasets.intake import take_in
 
     spec = DataSpec(
-        path, None, max_records, format, delimiter, header, encoding, skip_rows, na, decimal, record_bytes, sub_db
+        path=path,
+        max_records=max_records,
+        format=format,
+        delimiter=delimiter,
+        header=header,
+        encoding=encoding,
+        skip_rows=skip_rows,
+        na=na,
+        decimal=decimal,
+        record_bytes=record_bytes,
+        sub_db=sub_db,
     )
     with terminal.progress("Reading") as progress:
         dataset = take_in(spec, progress)
+    description = scenarios.intake_of(dataset.scenario).describe(dataset.workload, dataset)
     if as_json:
-        print(json.dumps(_for_json(dataset), indent=2))
+        _print_json(dataset, description)
         return
+    _print_facts(dataset, description)
+    _print_table(description)
+    _print_notes(dataset)
+
+
+def _print_json(dataset: Dataset, description: "Description") -> None:
+    facts = {
+        "scenario": dataset.scenario,
+        "format": dataset.format,
+        "records": dataset.records,
+        "digest": dataset.digest,
+        "notes": dataset.notes,
+        **description.json,
+    }
+    print(json.dumps(facts, indent=2))
+
+
+def _print_facts(dataset: Dataset, description: "Description") -> None:
+    facts = {
+        "scenario": dataset.scenario,
+        "format": ", ".join([dataset.format, *description.details]),
+        "records": f"{dataset.records:,}",
+        **description.facts,
+        "size": f"{terminal.size(dataset.size_bytes)} in {terminal.counted(len(dataset.files), 'file')}",
+        "read": _where_read(dataset),
+        "digest": dataset.digest,
+    }
     terminal.say(dataset.name, "bold")
-    for label, fact in _facts(dataset):
+    for label, fact in facts.items():
         terminal.say(f"  {label:<10}{fact}")
-    _show_fields(dataset)
+
+
+def _where_read(dataset: Dataset) -> str:
+    cache_folder = os.path.dirname(dataset.hashes)
+    if dataset.files[0].startswith(cache_folder):
+        return f"from a copy in {cache_folder}"
+    return "in place"
+
+
+def _print_table(description: "Description") -> None:
+    rows = description.rows
+    if not rows:
+        return
+    terminal.say()
+    terminal.table(description.headers, rows[:_MOST_ROWS], right=description.right_aligned)
+    if len(rows) > _MOST_ROWS:
+        terminal.say(f"... and {len(rows) - _MOST_ROWS:,} more.")
+
+
+def _print_notes(dataset: Dataset) -> None:
     if dataset.notes:
         terminal.say("\nNotes", "bold")
     for note in dataset.notes:
         terminal.say(f"  {note}")
-
-
-def _for_json(dataset: Dataset) -> dict[str, Any]:
-    facts = {key: getattr(dataset, key) for key in ("scenario", "format", "records", "digest", "notes")}
-    if isinstance(dataset.workload, CsvWorkload):
-        facts |= {"columns": [asdict(column) for column in dataset.workload.columns], "head": dataset.head}
-    return facts
-
-
-def _facts(dataset: Dataset) -> Iterator[tuple[str, str]]:
-    work, count = dataset.workload, len(dataset.files)
-    yield "scenario", dataset.scenario
-    yield "format", ", ".join([dataset.format, *_details(dataset)])
-    yield "records", f"{dataset.records:,}"
-    if isinstance(work, CsvWorkload):
-        numbers = sum(column.type == "number" for column in work.columns)
-        yield "columns", f"{len(work.columns):,} ({numbers:,} number, {len(work.columns) - numbers:,} text)"
-    yield "size", f"{terminal.size(dataset.size_bytes)} in {count:,} file{'' if count == 1 else 's'}"
-    folder = os.path.dirname(dataset.hashes)
-    yield "read", f"from a copy in {folder}" if dataset.files[0].startswith(folder) else "in place"
-    yield "digest", dataset.digest
-
-
-def _details(dataset: Dataset) -> Iterator[str]:
-    work = dataset.workload
-    if isinstance(work, CsvWorkload | StreamWorkload) and work.compression:
-        yield work.compression
-    if isinstance(work, CsvWorkload):
-        yield f"delimiter {work.delimiter!r}"
-        yield "with a header" if work.header else "no header"
-        if work.multiline:
-            yield "line breaks within cells"
-    if isinstance(work, StreamWorkload) and work.record_bytes:
-        yield f"{work.record_bytes:,} bytes a record"
-    if isinstance(work, DbWorkload) and work.sub_db:
-        yield f"sub-database {work.sub_db}"
-
-
-def _show_fields(dataset: Dataset) -> None:
-    """A row for each column or feature, since a wide table would not fit across the screen."""
-    work = dataset.workload
-    if isinstance(work, CsvWorkload):
-        headers = ["column", "type", "first values"]
-        values = (", ".join(map(_cell, cells)) for cells in zip(*dataset.head, strict=True))
-        rows = [[column.name, column.type, first] for column, first in zip(work.columns, values, strict=True)]
-    elif isinstance(work, StreamWorkload) and work.features:
-        headers = ["feature", "type", "length"]
-        rows = [[feature.name, feature.type, f"{feature.length:,}"] for feature in work.features]
-    else:
-        return
-    terminal.say()
-    terminal.table(headers, rows[:_MOST_COLUMNS], right=["length"])
-    if len(rows) > _MOST_COLUMNS:
-        terminal.say(f"... and {len(rows) - _MOST_COLUMNS:,} more.")
-
-
-def _cell(value: float | str | None) -> str:
-    if value is None or value == "":
-        return "(missing)"
-    if not isinstance(value, str):
-        return str(value).removesuffix(".0")
-    shown = value if len(value) <= _CELL_CHARACTERS else value[: _CELL_CHARACTERS - 3] + "..."
-    # Quotes show where a cell ends, when it holds the comma that divides these.
-    return repr(shown) if "," in shown or "\n" in shown or shown != shown.strip() else shown

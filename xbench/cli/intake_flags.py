@@ -10,7 +10,7 @@ def _flag(text: str, *names: str, metavar: str | None = None) -> Any:
 
 
 MaxRecords = Annotated[int | None, _flag("Use only the first N records.", metavar="N")]
-Format = Annotated[str | None, _flag("csv, text, tfrecord, example, fixed, lmdb, leveldb or minidb.", metavar="NAME")]
+Format = Annotated[str | None, _flag("Read the data in this format; docs/data.md lists them.", metavar="NAME")]
 Delimiter = Annotated[str | None, _flag("The character between a table's fields, or 'tab'.", metavar="CHAR")]
 Header = Annotated[bool | None, _flag("Whether a table's first row names its columns.", "--header/--no-header")]
 Encoding = Annotated[str | None, _flag("A table's encoding, such as utf-8 or cp1252.", metavar="NAME")]

@@ -12,6 +12,7 @@ from xbench.errors import unknown
 from xbench.scenarios.settings import SHARED, Role, Setting
 
 if TYPE_CHECKING:
+    from xbench.datasets.intake.base import Intake
     from xbench.scenarios.base import Scenario
     from xbench.scenarios.batches import Batches
 
@@ -31,6 +32,11 @@ def get(name: str) -> "Scenario[Any]":
 def batches_of(name: str) -> "type[Batches[Any]]":
     form: type[Batches[Any]] = module(name, "batches").BATCHES
     return form
+
+
+def intake_of(name: str) -> "Intake[Any]":
+    intake: Intake[Any] = module(name, "intake").INTAKE
+    return intake
 
 
 def settings_of(name: str) -> tuple[Setting, ...]:

@@ -9,9 +9,9 @@ import lmdb
 import numpy as np
 import pytest
 
-from xbench.datasets.intake import databases
 from xbench.formats import stores
 from xbench.scenarios.db.batches import hash_pairs
+from xbench.scenarios.db.intake import databases
 
 PAIRS = [(b"%04d" % index, b"\x80value%d" % index * 20) for index in range(300)]
 needs_plyvel = pytest.mark.skipif(not find_spec("plyvel"), reason="plyvel is not installed")

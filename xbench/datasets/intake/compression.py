@@ -7,11 +7,13 @@ import lzma
 import re
 import zlib
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
+from functools import partial
 from typing import Any, BinaryIO
 
 import pyarrow as pa
 
+from xbench.datasets.intake.contents import START_BYTES
 from xbench.datasets.intake.job import Meter, Source
 from xbench.datasets.intake.sources import unreadable
 from xbench.errors import XbenchError
@@ -29,33 +31,48 @@ _DECODERS: dict[str, Callable[[BinaryIO], Any]] = {
     _PADDED_GZIP: gzip.open,
     "bzip2": bz2.open,
     "xz": lzma.open,
-    "zstd": lambda file: pa.CompressedInputStream(file, "zstd"),
+    "zstd": partial(pa.CompressedInputStream, compression="zstd"),
     # Arrow's gzip codec reads zlib streams too.
-    "zlib": lambda file: pa.CompressedInputStream(file, "gzip"),
+    "zlib": partial(pa.CompressedInputStream, compression="gzip"),
 }
 
 
 def examine(path: str) -> Source:
     try:
         with open(path, "rb") as file:
-            start, size = file.read(4096), file.seek(0, io.SEEK_END)
+            start = file.read(START_BYTES)
+            size = file.seek(0, io.SEEK_END)
             file.seek(max(0, size - 4))
             end = file.read()
     except OSError as error:
         raise unreadable(path, error) from None
     compression = _compression(start)
     # A gzip file ends in its length. Python passes over zeros after that, but TensorFlow fails on them.
-    return Source(path, size, _PADDED_GZIP if compression == "gzip" and not any(end) else compression)
+    if compression == "gzip" and not any(end):
+        compression = _PADDED_GZIP
+    return Source(path, size, compression)
 
 
 def _compression(start: bytes) -> str | None:
     # A TFRecord starts with a length, which can spell any magic number.
     if tfrecord.is_header(start):
         return None
-    if re.match(rb"\x78[\x01\x5e\x9c\xda]", start):
-        with suppress(zlib.error):
-            return "zlib" if zlib.decompressobj().decompress(start, 2**16) else None
-    return next((name for name, magic in _MAGIC.items() if re.match(magic, start)), None)
+    if _is_zlib(start):
+        return "zlib"
+    for name, magic in _MAGIC.items():
+        if re.match(magic, start):
+            return name
+    return None
+
+
+def _is_zlib(start: bytes) -> bool:
+    """Its two-byte header can also start a line of text, so some data must come out."""
+    if not re.match(rb"\x78[\x01\x5e\x9c\xda]", start):
+        return False
+    try:
+        return bool(zlib.decompressobj().decompress(start, 2**16))
+    except zlib.error:
+        return False
 
 
 def common(sources: Sequence[Source]) -> tuple[str | None, str | None]:
@@ -83,8 +100,12 @@ class _Checked(io.RawIOBase):
     """Explains faults where they arise, so that one in writing a copy is never blamed on the source."""
 
     def __init__(self, source: Source, file: BinaryIO, meter: Meter | None) -> None:
-        self._source, self._file, self._meter = source, file, meter
-        self._stream: Any = _DECODERS[source.compression](file) if source.compression else file
+        self._source = source
+        self._file = file
+        self._meter = meter
+        self._stream: Any = file
+        if source.compression:
+            self._stream = _DECODERS[source.compression](file)
         self._position = 0
 
     def readable(self) -> bool:
@@ -94,14 +115,18 @@ class _Checked(io.RawIOBase):
         try:
             count: int = self._stream.readinto(buffer)
         except (OSError, EOFError, zlib.error, lzma.LZMAError) as error:
-            if isinstance(error, OSError) and error.errno:
-                raise unreadable(self._source.path, error) from None
-            fault = "is cut short" if isinstance(error, EOFError) else f"is damaged ({error})"
-            raise XbenchError(
-                f"{self._source.path}, by offset {self._file.tell()}: the {self._source.compression} data {fault}. "
-                "Copy or write the file again."
-            ) from None
+            raise self._explain(error) from None
         if self._meter:
-            before, self._position = self._position, self._file.tell()
-            self._meter.advance(self._position - before)
+            position = self._file.tell()
+            self._meter.advance(position - self._position)
+            self._position = position
         return count
+
+    def _explain(self, error: Exception) -> XbenchError:
+        if isinstance(error, OSError) and error.errno:
+            return unreadable(self._source.path, error)
+        fault = "is cut short" if isinstance(error, EOFError) else f"is damaged ({error})"
+        return XbenchError(
+            f"{self._source.path}, by offset {self._file.tell()}: the {self._source.compression} data {fault}. "
+            "Copy or write the file again."
+        )

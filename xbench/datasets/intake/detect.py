@@ -1,18 +1,17 @@
-"""Telling which of the files are data, and of what format."""
+"""Telling which of the files are data, and of what format, by asking the scenarios."""
 
 import os
 import re
-import struct
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable
+from dataclasses import replace
 
-from xbench import limits
-from xbench.datasets.intake import compression, options
-from xbench.datasets.intake.job import Source, counted, some, some_files
+from xbench import scenarios
+from xbench.datasets.intake import compression, contents, options, registry
+from xbench.datasets.intake.base import Forcing
+from xbench.datasets.intake.job import Data, Source, counted, some_files
 from xbench.datasets.intake.sources import Found
-from xbench.datasets.intake.tables import delimiters, encodings
 from xbench.datasets.model import DataSpec
 from xbench.errors import XbenchError
-from xbench.formats import tfrecord
 
 _NEVER_DATA = re.compile(
     r"[._].*|~\$.*|.*(~|\.(crc|md5|sha\d*|md|rst))|(readme|licen[cs]e|copying|citation|(md5|sha\d+)sums?)(\.\w+)?"
@@ -22,161 +21,178 @@ _NEVER_DATA = re.compile(
 # What is kept beside tables, records and databases, to describe or make them.
 _COMPANION = re.compile(r".*\.(json|ya?ml|toml|xml|html|names|pbtxt|idx|index|py|ipynb|r|sh|pdf|png|jpe?g)", re.I)
 _NOTES = re.compile(r".*\.(txt|log)", re.IGNORECASE)
-_TABLE_NAME = re.compile(r".*\.[ct]sv(\.(gz|bz2|xz|zst))?", re.IGNORECASE | re.DOTALL)
-_LEVELDB_PART = re.compile(r"CURRENT|MANIFEST-\d+|\d+\.(ldb|sst|log)")
-_FOREIGN = {
-    b"PK\x03\x04": "a zip archive or an Excel workbook. Unpack it, or save the sheet as CSV",
-    b"\xd0\xcf\x11\xe0": "an Excel workbook. Save the sheet as CSV",
-    b"PAR1\x15": "Parquet, which xbench does not read. Export it as CSV",
-    b"ARROW1\0": "an Arrow file, which xbench does not read. Export it as CSV",
-    b"SQLite format 3\0": "an SQLite database, which xbench does not read. Export a table as CSV",
-    b"\x89HDF": "HDF5, which xbench does not read. Export it as CSV or TFRecord",
-    b"\x93NUMPY": "a NumPy array. Write it with tofile(), and pass --record-bytes",
-    b"\x89PNG": "an image. To time the listing of such files, pass --scenarios glob",
-    b"\xff\xd8\xff": "an image. To time the listing of such files, pass --scenarios glob",
-    b"%PDF-": "a PDF document. Give the data files alone",
-    b"version https://git-lfs": "a Git LFS pointer, not the data. Run 'git lfs pull'",
-}
 
-
-@dataclass(frozen=True)
-class Data:
-    format: str
-    sources: list[Source]
-    notes: list[str]
+# Each file's kind: the format that a scenario recognised, or else one of these three.
+Kinds = dict[Source, str]
+_TEXT = "text"
+_BINARY = "binary"
+_FOREIGN = "foreign"
 
 
 def identify(found: Found, spec: DataSpec) -> Data:
-    format, sources = _store_folder(found) or _loose_files(found, spec)
-    if spec.format in ("lmdb", "leveldb") and format != spec.format:
-        raise XbenchError(f"{spec.path} is not in the format {spec.format}: it looks like {format}. Drop --format.")
-    if format in ("lmdb", "leveldb") and spec.format not in (None, format):
-        raise XbenchError(f"{spec.path} is in the format {format}, not {spec.format}. Drop --format.")
-    if format in ("lmdb", "minidb") and len(sources) > 1:
-        raise _several([source.path for source in sources])
-    if options.SCENARIOS[format] == "db" and sources[0].compression and format != "leveldb":
-        raise XbenchError(f"{sources[0].path} is a database compressed with {sources[0].compression}. Unpack it.")
-    used = {source.path for source in sources}
-    own = ("lock.mdb", "LOCK", "LOG", "LOG.old") if format in ("lmdb", "leveldb") else ()
-    passed = [path for path in (*found.paths, *found.unsearched) if path not in used and _name(path) not in own]
-    notes = [f"Passed over {counted(len(passed), 'item')} without data: {some_files(passed)}."] if passed else []
-    return Data(format, sources, notes)
+    """The data among the files. It is an error if the options don't fit it."""
+    data = _as_a_folder(found, spec) or _file_by_file(found, spec)
+    _check_asked_format(data.format, spec)
+    registry.intake_for(data.format).check_data(data)
+    options.check_fit(spec, found.name, data.format, registry.scenario_of(data.format))
+    passed_over = _passed_over(found, data)
+    if not passed_over:
+        return data
+    note = f"Passed over {counted(len(passed_over), 'item')} without data: {some_files(passed_over)}."
+    return replace(data, notes=[*data.notes, note])
 
 
-def _name(path: str) -> str:
-    return os.path.basename(path)
+def _as_a_folder(found: Found, spec: DataSpec) -> Data | None:
+    for intake in registry.intakes():
+        data = intake.recognise_folder(found, spec)
+        if data:
+            return data
+    return None
 
 
-def _store_folder(found: Found) -> tuple[str, list[Source]] | None:
-    """The database that is a folder, if there is one."""
-    names = {path: _name(path) for path in found.paths}
-    lmdbs = [path for path, name in names.items() if name == "data.mdb"]
-    marks = r"CURRENT|MANIFEST-\d+|\d{6,}\.(ldb|sst)"
-    leveldbs = sorted({os.path.dirname(path) for path, name in names.items() if re.fullmatch(marks, name)})
-    if len(lmdbs) + len(leveldbs) > 1:
-        raise _several([*map(os.path.dirname, lmdbs), *leveldbs])
-    if lmdbs:
-        return "lmdb", [compression.examine(lmdbs[0])]
-    if not leveldbs:
-        return None
-    if found.named or os.path.join(leveldbs[0], "CURRENT") not in names:
-        raise XbenchError(f"{found.name} is part of a LevelDB. Give its whole folder, with the file CURRENT.")
-    parts = [path for path in names if os.path.dirname(path) == leveldbs[0] and _LEVELDB_PART.fullmatch(names[path])]
-    return "leveldb", [compression.examine(path) for path in parts]
-
-
-def _several(paths: list[str]) -> XbenchError:
-    return XbenchError(f"There are {len(paths):,} databases here, and a run measures one. Give one of: {some(paths)}.")
-
-
-def _loose_files(found: Found, spec: DataSpec) -> tuple[str, list[Source]]:
-    paths = [path for path in found.paths if found.named or not _NEVER_DATA.fullmatch(_name(path))]
-    starts = ((source, _start(source)) for source in map(compression.examine, paths))
-    kinds = {source: _kind(start) for source, start in starts if start}
+def _file_by_file(found: Found, spec: DataSpec) -> Data:
+    kinds = _kinds_of(found)
+    if not kinds and found.named:
+        raise XbenchError(f"{spec.path} holds no records: it is empty.")
     if not kinds:
-        cause = "it is empty" if found.named else f"its files are empty or hold no data ({some_files(found.paths)})"
-        raise XbenchError(f"{spec.path} holds no records: {cause}.")
-    wanted = options.implied_format(spec)
+        raise XbenchError(
+            f"{spec.path} holds no records: its files are empty or hold no data ({some_files(found.paths)})."
+        )
     kinds = _without_companions(kinds)
-    sources, first = list(kinds), next(iter(kinds))
-    if wanted == "fixed" or spec.format in ("text", "tfrecord", "example", "minidb"):
-        return str(wanted), sources
-    if wanted == "csv" and set(kinds.values()) <= {"text", "binary"}:
-        return "csv", sources
+    sources = list(kinds)
+    asked = options.implied_format(spec)
+    if asked and _can_force(asked, kinds.values()):
+        return Data(asked, sources)
+    kind = _common_kind(kinds)
+    if kind == _TEXT:
+        return Data(_text_format(sources, spec), sources)
+    return Data(kind, sources)
+
+
+def _kinds_of(found: Found) -> Kinds:
+    """For each file that is not empty, and whose name allows it to be data."""
+    kinds = {}
+    for path in found.paths:
+        if not found.named and _NEVER_DATA.fullmatch(os.path.basename(path)):
+            continue
+        source = compression.examine(path)
+        start = _start(source)
+        if start:
+            kinds[source] = _kind(start)
+    return kinds
+
+
+def _start(source: Source) -> bytes:
+    with compression.reading(source) as file:
+        return file.read(contents.START_BYTES)
+
+
+def _kind(start: bytes) -> str:
+    for intake in registry.intakes():
+        format = intake.recognise_start(start)
+        if format:
+            return format
+    if contents.foreign_format(start):
+        return _FOREIGN
+    if contents.is_text(start):
+        return _TEXT
+    return _BINARY
+
+
+def _without_companions(kinds: Kinds) -> Kinds:
+    """A suffix never decides a format, but among other data it can show that a file only describes them."""
+    unmistakable = [format.name for format in registry.formats().values() if format.unmistakable]
+    main: Kinds = {}
+    main_without_notes: Kinds = {}
     for source, kind in kinds.items():
-        if kind in ("binary", "foreign"):
-            raise _unknown(source, "tfrecord" in kinds.values())
+        if _COMPANION.fullmatch(source.path) and kind not in unmistakable:
+            continue
+        main[source] = kind
+        if kind != _TEXT or not _NOTES.fullmatch(source.path):
+            main_without_notes[source] = kind
+    if _holds_clear_data(main_without_notes):
+        return main_without_notes
+    # Lines of JSON are data too, so among text the bulk decides.
+    if 2 * _size(main) > _size(kinds):
+        return main
+    return kinds
+
+
+def _holds_clear_data(kinds: Kinds) -> bool:
+    patterns = [format.file_names for format in registry.formats().values() if format.file_names]
+    for source, kind in kinds.items():
+        if kind != _TEXT or any(re.fullmatch(pattern, source.path) for pattern in patterns):
+            return True
+    return False
+
+
+def _size(sources: Iterable[Source]) -> int:
+    return sum(source.size for source in sources)
+
+
+def _can_force(format: str, kinds: Iterable[str]) -> bool:
+    forcing = registry.formats()[format].forcing
+    if forcing is Forcing.UNRECOGNISED_FILES:
+        return set(kinds) <= {_TEXT, _BINARY}
+    return forcing is Forcing.ANY_FILE
+
+
+def _common_kind(kinds: Kinds) -> str:
+    first = next(iter(kinds))
+    for source, kind in kinds.items():
+        if kind in (_BINARY, _FOREIGN):
+            raise XbenchError(_why_unreadable(source, kinds.values()))
         if kind != kinds[first]:
             raise XbenchError(
                 f"{first.path} is {kinds[first]}, but {source.path} is {kind}. "
                 "Give a pattern that matches files of one format, in quotes."
             )
-    if kinds[first] != "text":
-        return kinds[first], sources
-    if wanted == "csv" or spec.scenario == "csv":
-        return "csv", sources
-    if spec.scenario == "stream":
-        return "text", sources
-    is_table = any(_TABLE_NAME.fullmatch(source.path) for source in sources) or delimiters.is_table(first)
-    return "csv" if is_table else "text", sources
+    return kinds[first]
 
 
-def _without_companions(kinds: dict[Source, str]) -> dict[Source, str]:
-    """A suffix never decides a format, but among other data it can show that a file only describes them."""
-    main = {s: kind for s, kind in kinds.items() if kind == "tfrecord" or not _COMPANION.fullmatch(s.path)}
-    records = {s: kind for s, kind in main.items() if kind != "text" or not _NOTES.fullmatch(s.path)}
-    if any(kind != "text" or _TABLE_NAME.fullmatch(source.path) for source, kind in records.items()):
-        return records
-    # Lines of JSON are data too, so among text the bulk decides.
-    return main if 2 * sum(source.size for source in main) > sum(source.size for source in kinds) else kinds
-
-
-def _start(source: Source) -> bytes:
-    with compression.reading(source) as file:
-        return file.read(4096)
-
-
-def _kind(start: bytes) -> str:
-    if tfrecord.is_header(start):
-        return "tfrecord"
-    # The magic number follows the first page's header, whose size depends on LMDB's version.
-    if struct.pack("=I", 0xBEEFC0DE) in (start[12:16], start[16:20], start[24:28]):
-        return "lmdb"
-    if start.startswith(tuple(_FOREIGN)) or _is_tar(start):
-        return "foreign"
-    if _is_minidb(start):
-        return "minidb"
-    controls = len(re.findall(rb"[\x00-\x08\x0e-\x19]", start))
-    return "text" if encodings.of_start(start) or controls <= 1 + len(start) // 100 else "binary"
-
-
-def _is_minidb(start: bytes) -> bool:
-    """It has no magic number, so the first lengths must be plausible."""
-    if len(start) <= 8:
-        return False
-    key, value = struct.unpack_from("=ii", start)
-    if not (0 < key < 2048 and 0 <= value <= limits.RECORD_BYTES):
-        return False
-    # A TFRecord whose first header is damaged would pass for a key with an empty value.
-    return value > 0 or len(start) == 8 + key or (len(start) > 8 + key and _is_minidb(start[8 + key : 1024]))
-
-
-def _is_tar(start: bytes) -> bool:
-    return start[257:262] == b"ustar" and b"\0" in start[:257]
-
-
-def _unknown(source: Source, among_tfrecords: bool) -> XbenchError:
-    start = _start(source)
-    if _is_tar(start):
-        return XbenchError(f"{source.path} is a tar archive. Unpack it.")
-    for magic, what in _FOREIGN.items():
-        if start.startswith(magic):
-            return XbenchError(f"{source.path} is {what}.")
-    if among_tfrecords or "tfrec" in _name(source.path):
-        return XbenchError(
-            f"{source.path}, offset 0: no sound TFRecord header. Write the file again, or leave it out with a pattern."
-        )
-    return XbenchError(
+def _why_unreadable(source: Source, kinds_beside: Collection[str]) -> str:
+    foreign = contents.foreign_format(_start(source))
+    if foreign:
+        return f"{source.path} is {foreign}."
+    for intake in registry.intakes():
+        explanation = intake.explain_binary(source, kinds_beside)
+        if explanation:
+            return explanation
+    return (
         f"{source.path} is binary, and starts like no format that xbench knows, or is damaged at offset 0. "
         "For records of one length, pass --record-bytes; otherwise name the format with --format."
     )
+
+
+def _text_format(sources: list[Source], spec: DataSpec) -> str:
+    if spec.scenario:
+        format = scenarios.intake_of(spec.scenario).text_format
+        if format:
+            return format
+    for intake in registry.intakes():
+        if intake.text_format and intake.recognise_text(sources):
+            return intake.text_format
+    for intake in registry.intakes():
+        if intake.text_format and intake.takes_any_text:
+            return intake.text_format
+    raise XbenchError(f"{spec.path} is text, of a kind that no scenario reads.")
+
+
+def _check_asked_format(detected: str, spec: DataSpec) -> None:
+    if spec.format is None or spec.format == detected:
+        return
+    formats = registry.formats()
+    if formats[spec.format].forcing is Forcing.NEVER:
+        raise XbenchError(f"{spec.path} is not in the format {spec.format}: it looks like {detected}. Drop --format.")
+    if formats[detected].forcing is Forcing.NEVER:
+        raise XbenchError(f"{spec.path} is in the format {detected}, not {spec.format}. Drop --format.")
+
+
+def _passed_over(found: Found, data: Data) -> list[str]:
+    used = {source.path for source in data.sources}
+    side_files = registry.formats()[data.format].side_files
+    passed_over = []
+    for path in (*found.paths, *found.unsearched):
+        if path not in used and os.path.basename(path) not in side_files:
+            passed_over.append(path)
+    return passed_over

@@ -1,12 +1,12 @@
-"""What the reader of each kind of data is given."""
+"""What a scenario's reader is given."""
 
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TypeVar
 
-from xbench.datasets.intake.options import SCENARIOS
+from xbench.datasets import synthetic
 from xbench.datasets.intake.sources import base_name
 from xbench.datasets.model import Dataset, DataSpec, Progress
 from xbench.errors import XbenchError
@@ -28,6 +28,19 @@ class Source:
     compression: str | None = None
 
 
+@dataclass(frozen=True)
+class Data:
+    """The files that are data, and their format."""
+
+    format: str
+    sources: list[Source]
+    notes: list[str] = field(default_factory=list)
+
+    @property
+    def size_bytes(self) -> int:
+        return sum(source.size for source in self.sources)
+
+
 class Meter:
     """Adds up the bytes read, and passes the sum on no more often than a person can follow."""
 
@@ -42,7 +55,8 @@ class Meter:
 
     def show(self, done: int, total: int) -> None:
         self._done = done
-        if (now := time.monotonic()) >= self._due:
+        now = time.monotonic()
+        if now >= self._due:
             self._due = now + _SECONDS_BETWEEN_REPORTS
             self._progress(min(done, total), total)
 
@@ -54,6 +68,7 @@ class Meter:
 class Job:
     spec: DataSpec
     name: str
+    scenario: str
     format: str
     sources: list[Source]
     # The dataset's own folder in the cache.
@@ -66,7 +81,7 @@ class Job:
         return self.folder / "hashes"
 
     def copy_of(self, index: int, suffix: str, compression: str | None) -> str:
-        return str(self.folder / f"part-{index:05}.{suffix}{'.gz' if compression else ''}")
+        return synthetic.shard_path(self.folder, index, suffix, compression)
 
     def note_cut(self, records: int) -> None:
         self.notes.append(f"Only the first {counted(records, 'record')} (--max-records), copied to the cache.")
@@ -75,7 +90,7 @@ class Job:
         if not records:
             raise XbenchError(f"{self.name} holds no records, so there is nothing to measure.")
         return Dataset(
-            scenario=SCENARIOS[self.format],
+            scenario=self.scenario,
             format=self.format,
             name=self.name,
             workload=workload,
@@ -89,13 +104,18 @@ class Job:
 
 
 def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+    if count == 1:
+        return f"1 {noun}"
+    return f"{count:,} {noun}s"
 
 
 def some(names: Iterable[str], most: int = 5) -> str:
     """A list short enough for a sentence."""
-    each = list(dict.fromkeys(names))
-    return ", ".join(each[:most]) + (f" and {len(each) - most:,} more" if len(each) > most else "")
+    distinct = list(dict.fromkeys(names))
+    listed = ", ".join(distinct[:most])
+    if len(distinct) > most:
+        listed += f" and {len(distinct) - most:,} more"
+    return listed
 
 
 def some_files(paths: Iterable[str]) -> str:
@@ -104,12 +124,14 @@ def some_files(paths: Iterable[str]) -> str:
 
 def sized_batches(items: Iterable[Item], size: Callable[[Item], int]) -> Iterator[list[Item]]:
     """Batches of about a block's bytes, so that memory stays flat however large or small the records are."""
-    batch, held = [], 0
+    batch = []
+    batch_bytes = 0
     for item in items:
         batch.append(item)
-        held += size(item) + _OBJECT_BYTES
-        if held >= BLOCK_BYTES:
+        batch_bytes += size(item) + _OBJECT_BYTES
+        if batch_bytes >= BLOCK_BYTES:
             yield batch
-            batch, held = [], 0
+            batch = []
+            batch_bytes = 0
     if batch:
         yield batch

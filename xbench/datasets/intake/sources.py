@@ -5,6 +5,7 @@ import re
 import stat
 from collections.abc import Iterator
 from dataclasses import dataclass
+from operator import attrgetter
 
 from xxhash import xxh3_128
 
@@ -53,7 +54,8 @@ def find(path: str) -> Found:
 
 def split_pattern(path: str) -> tuple[str, str]:
     """The longest leading part that is a folder, made absolute, and the pattern that follows it."""
-    root, parts = "/" if path.startswith("/") else ".", [part for part in path.split("/") if part]
+    root = "/" if path.startswith("/") else "."
+    parts = [part for part in path.split("/") if part]
     while len(parts) > 1 and os.path.isdir(os.path.join(root, parts[0])):
         root = os.path.join(root, parts.pop(0))
     return absolute(root), "/".join(parts)
@@ -72,18 +74,22 @@ def no_match(path: str) -> XbenchError:
 
 
 def unreadable(path: str, error: OSError) -> XbenchError:
-    cause = "it links to a file that is not there" if os.path.islink(path) and not os.path.exists(path) else None
-    return XbenchError(f"Can't read {path}: {cause or error.strerror or error}.")
+    if os.path.islink(path) and not os.path.exists(path):
+        return XbenchError(f"Can't read {path}: it links to a file that is not there.")
+    return XbenchError(f"Can't read {path}: {error.strerror or error}.")
 
 
 def absolute(path: str) -> str:
     # After a link, '..' is not the folder that the spelling suggests.
-    return os.path.realpath(path) if ".." in path.split("/") else os.path.abspath(path)
+    if ".." in path.split("/"):
+        return os.path.realpath(path)
+    return os.path.abspath(path)
 
 
 def base_name(path: str) -> str:
     """The last part of a path, as text that any report can hold."""
-    return os.fsencode(os.path.basename(absolute(path)) or "/").decode(errors="replace")
+    name = os.path.basename(absolute(path)) or "/"
+    return os.fsencode(name).decode(errors="replace")
 
 
 def _stat(path: str) -> os.stat_result:
@@ -94,11 +100,12 @@ def _stat(path: str) -> os.stat_result:
 
 
 def _walk(folder: str, seen: set[str], unsearched: list[str]) -> Iterator[str]:
-    if (real := os.path.realpath(folder)) in seen:
+    real_path = os.path.realpath(folder)
+    if real_path in seen:
         return
-    seen.add(real)
+    seen.add(real_path)
     try:
-        entries = sorted(os.scandir(folder), key=lambda entry: entry.name)
+        entries = sorted(os.scandir(folder), key=attrgetter("name"))
     except OSError as error:
         raise unreadable(folder, error) from None
     for entry in entries:

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from xbench.datasets.intake.tables import spelling
+from xbench.scenarios.csv.intake.tables import spelling
 
 Floats = NDArray[np.float64]
 

@@ -7,15 +7,15 @@ import pyarrow as pa
 
 from xbench.datasets.intake import compression
 from xbench.datasets.intake.job import Job, counted
-from xbench.datasets.intake.tables import output, rounding, schema
-from xbench.datasets.intake.tables.cells import Findings, Reader
-from xbench.datasets.intake.tables.columns import Cells, ColumnSurvey, Marks, Rule
-from xbench.datasets.intake.tables.layout import Layout, layouts_of
-from xbench.datasets.intake.tables.schema import Schema
 from xbench.datasets.model import Dataset
 from xbench.errors import XbenchError
 from xbench.formats.files import open_to_write
 from xbench.records import Aliases, Ledger
+from xbench.scenarios.csv.intake.tables import output, rounding, schema
+from xbench.scenarios.csv.intake.tables.cells import Findings, Reader
+from xbench.scenarios.csv.intake.tables.columns import Cells, ColumnSurvey, Marks, Rule
+from xbench.scenarios.csv.intake.tables.layout import Layout, layouts_of
+from xbench.scenarios.csv.intake.tables.schema import Schema
 from xbench.scenarios.csv.workload import CsvWorkload
 
 

@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable
+from typing import Any
 
 from google.protobuf.message import DecodeError
 
@@ -29,17 +30,22 @@ class FeatureSurvey:
                 ) from None
             self._records += 1
             for name in features:
-                feature = features[name]
-                # TensorFlow takes a feature with no list for an absent one, but refuses an empty list.
-                if kind := feature.WhichOneof("kind"):
-                    self._present[name] += 1
-                    if len(shapes := self._shapes[name]) < 2:
-                        shapes.add((kind, len(getattr(feature, kind).value)))
+                self._see_feature(name, features[name])
             if len(self._shapes) > limits.COLUMNS:
                 raise XbenchError(
                     f"{path}, record {number:,}: the features are past the limit of {limits.COLUMNS:,}. "
                     "Pass --format tfrecord to read raw records."
                 )
+
+    def _see_feature(self, name: str, feature: Any) -> None:
+        kind = feature.WhichOneof("kind")
+        # TensorFlow takes a feature with no list for an absent one, but refuses an empty list.
+        if not kind:
+            return
+        self._present[name] += 1
+        shapes = self._shapes[name]
+        if len(shapes) < 2:
+            shapes.add((kind, len(getattr(feature, kind).value)))
 
     def features(self, dataset: str, notes: list[str]) -> tuple[Feature, ...]:
         """Those that fit a batch, by name. The others get a note."""
@@ -66,5 +72,6 @@ class FeatureSurvey:
                 f"{dataset} has no tf.train.Example feature of one type and length in all its records. "
                 "Pass --format tfrecord to read raw records."
             )
-        notes.extend(f"Left out features {reason}: {some(names)}." for reason, names in left_out.items())
+        for reason, names in left_out.items():
+            notes.append(f"Left out features {reason}: {some(names)}.")
         return tuple(fitting)

@@ -8,8 +8,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from xbench.datasets.intake.tables.columns import Cells, joined
 from xbench.records import Aliases, Hashes, hash_rows, hash_text
+from xbench.scenarios.csv.intake.tables.columns import Cells, joined
 
 HEAD_ROWS = 5
 

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from xbench.datasets.intake.job import some
-from xbench.datasets.intake.tables import headers, spelling
-from xbench.datasets.intake.tables.columns import ColumnSurvey, Rule
-from xbench.datasets.intake.tables.layout import Layout
 from xbench.datasets.model import DataSpec
 from xbench.errors import XbenchError
+from xbench.scenarios.csv.intake.tables import headers, spelling
+from xbench.scenarios.csv.intake.tables.columns import ColumnSurvey, Rule
+from xbench.scenarios.csv.intake.tables.layout import Layout
 from xbench.scenarios.csv.workload import Column
 
 

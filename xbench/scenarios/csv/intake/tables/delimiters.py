@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from itertools import islice
 
 from xbench.datasets.intake.job import Source
-from xbench.datasets.intake.tables import encodings, spelling
-from xbench.datasets.intake.tables.rows import Row, Splitter, is_blank, lines_of
 from xbench.errors import XbenchError
+from xbench.scenarios.csv.intake.tables import encodings, spelling
+from xbench.scenarios.csv.intake.tables.rows import Row, Splitter, is_blank, lines_of
 
 _CANDIDATES = ",;\t|"
 _SAMPLE_LINES, _SAMPLE_CHARACTERS, _LEAST_LINES = 300, 2**18, 6

@@ -8,13 +8,13 @@ import sys
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, closing, contextmanager
 from dataclasses import asdict, dataclass
+from functools import partial
 from itertools import islice
 from pathlib import Path
 
 import lmdb
 
 from xbench import limits
-from xbench.datasets.intake import leveldb_check, lmdb_check
 from xbench.datasets.intake.job import Meter, sized_batches
 from xbench.errors import XbenchError
 from xbench.formats import minidb, stores
@@ -22,6 +22,7 @@ from xbench.formats.files import Damaged
 from xbench.formats.stores import Pair
 from xbench.records import Ledger
 from xbench.scenarios.db.batches import hash_pairs
+from xbench.scenarios.db.intake import leveldb_check, lmdb_check
 from xbench.site import linux
 
 
@@ -73,7 +74,8 @@ def scan(request: Request) -> Result:
         sub_db = lmdb_check.choose_database(request.path, request.sub_db, notes)
     with Ledger(Path(request.hashes)) as ledger, _records(request, request.path, sub_db) as records:
         for batch in _batches(records, request):
-            ledger.add(hash_pairs(*zip(*batch, strict=True)))
+            keys, values = zip(*batch, strict=True)
+            ledger.add(hash_pairs(keys, values))
     copied = ledger.records == request.max_records
     if copied:
         _copy(request, sub_db)
@@ -85,10 +87,7 @@ def _copy(request: Request, sub_db: str | None) -> None:
         try:
             stores.FORMATS[request.format].write(request.copy, _batches(records, request), sub_db)
         except (OSError, lmdb.Error) as error:
-            # The libraries give the cause as text alone. The parent explains it by its number.
-            causes = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
-            number = next((cause for cause in causes if os.strerror(cause) in str(error)), errno.EIO)
-            raise OSError(number, os.strerror(number)) from None
+            raise as_os_error(error) from None
     with _records(request, request.copy, sub_db) as records:
         if sum(1 for _ in records) != request.max_records:
             raise XbenchError(
@@ -97,18 +96,39 @@ def _copy(request: Request, sub_db: str | None) -> None:
             )
 
 
+def as_os_error(error: Exception) -> OSError:
+    """The libraries give the cause of a failed write as text alone. The cache explains it by its number."""
+    for number in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+        if os.strerror(number) in str(error):
+            return OSError(number, os.strerror(number))
+    return OSError(errno.EIO, os.strerror(errno.EIO))
+
+
+def files_of(store: str) -> list[str]:
+    if os.path.isfile(store):
+        return [store]
+    return sorted(entry.path for entry in os.scandir(store) if entry.is_file())
+
+
+def _size_of(store: str) -> int:
+    return sum(map(os.path.getsize, files_of(store)))
+
+
 def _batches(records: Iterator[Pair], request: Request) -> Iterator[list[Pair]]:
-    path = Path(request.path)
-    size = sum(file.stat().st_size for file in (path.iterdir() if path.is_dir() else [path]) if file.is_file())
-    meter = Meter(lambda done, total: _tell("progress", done, total), request.max_records or size)
+    def checked_length(pair: Pair) -> int:
+        length = len(pair[0]) + len(pair[1])
+        if length > limits.RECORD_BYTES:
+            raise XbenchError(
+                f"{request.path}: a record of {length:,} bytes is past the limit of {limits.RECORD_BYTES:,}."
+            )
+        return length
 
-    def length(pair: Pair) -> int:
-        if (count := len(pair[0]) + len(pair[1])) > limits.RECORD_BYTES:
-            raise XbenchError(f"{path}: a record of {count:,} bytes is past the limit of {limits.RECORD_BYTES:,}.")
-        return count
-
-    for batch in sized_batches(islice(records, request.max_records), length):
-        meter.advance(len(batch) if request.max_records else sum(map(length, batch)))
+    meter = Meter(partial(_tell, "progress"), request.max_records or _size_of(request.path))
+    for batch in sized_batches(islice(records, request.max_records), checked_length):
+        if request.max_records:
+            meter.advance(len(batch))
+        else:
+            meter.advance(sum(map(checked_length, batch)))
         yield batch
 
 

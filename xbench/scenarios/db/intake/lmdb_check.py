@@ -21,7 +21,9 @@ _MOST_SUB_DATABASES = 1024
 
 def verify(path: str, *, whole: bool) -> None:
     """Check the file's length; with `whole`, every page too. LMDB itself trusts what it reads."""
-    file = os.path.join(path, "data.mdb") if os.path.isdir(path) else path
+    file = path
+    if os.path.isdir(path):
+        file = os.path.join(path, "data.mdb")
     if not os.path.getsize(file):
         raise _damaged(file, "the file is empty")
     with _opened(path) as env:
@@ -29,8 +31,10 @@ def verify(path: str, *, whole: bool) -> None:
             require_whole(env, path)
         except Damaged as damage:
             raise XbenchError(f"{file}, {damage}. Copy it again.") from None
+    if not whole:
+        return
     try:
-        problems = lmdb.verify.verify(file, subdir=False) if whole else []  # type: ignore[no-untyped-call]
+        problems = lmdb.verify.verify(file, subdir=False)  # type: ignore[no-untyped-call]
     except lmdb.verify.VerifyError as error:
         problems = [str(error)]
     if problems:
@@ -40,29 +44,45 @@ def verify(path: str, *, whole: bool) -> None:
 def choose_database(path: str, wanted: str | None, notes: list[str]) -> str | None:
     """The sub-database to read, or None for the main one."""
     with _opened(path) as env:
-        with env.begin(buffers=True) as txn:
-            keys = [bytes(key) for key in islice(txn.cursor().iternext(values=False), _MOST_SUB_DATABASES)]
-        names = [key.decode(errors="replace") for key in keys if _is_database(env, key)]
+        names = _sub_databases(env)
         if wanted and not _is_database(env, os.fsencode(wanted)):
             if not names:
                 raise XbenchError(f"{path} has no named sub-databases. Leave out --sub-db.")
             raise unknown("sub-database", wanted, names)
-        if not wanted and names:
-            if len(keys) == 1:
-                wanted = names[0]
-                notes.append(f"Read the only sub-database, {wanted}.")
-            elif env.stat()["entries"] > 2 * len(names) + 10:
-                notes.append(f"Read the main database, not its sub-databases ({some(names)}); --sub-db picks one.")
-            else:
-                raise XbenchError(f"{path} holds named sub-databases: {some(names, 20)}. Pick one with --sub-db.")
-        database = env.open_db(os.fsencode(wanted) if wanted else None, create=False)
-        with env.begin() as txn:
-            if database.flags(txn)["dupsort"]:
-                raise XbenchError(
-                    f"{path}: {wanted or 'the database'} allows several values for a key (dupsort), so readers can't "
-                    "divide it by key. Write it again with one value for each key."
-                )
-    return wanted or None
+        chosen = wanted or _default_database(path, names, env.stat()["entries"], notes)
+        if _allows_duplicates(env, chosen):
+            raise XbenchError(
+                f"{path}: {chosen or 'the database'} allows several values for a key (dupsort), so readers can't "
+                "divide it by key. Write it again with one value for each key."
+            )
+    return chosen
+
+
+def _sub_databases(env: Any) -> list[str]:
+    """Their names are keys of the main database."""
+    with env.begin(buffers=True) as txn:
+        keys = txn.cursor().iternext(values=False)
+        first_keys = [bytes(key) for key in islice(keys, _MOST_SUB_DATABASES)]
+    return [key.decode(errors="replace") for key in first_keys if _is_database(env, key)]
+
+
+def _default_database(path: str, names: list[str], main_entries: int, notes: list[str]) -> str | None:
+    if not names:
+        return None
+    if main_entries == 1:
+        notes.append(f"Read the only sub-database, {names[0]}.")
+        return names[0]
+    if main_entries > 2 * len(names) + 10:
+        notes.append(f"Read the main database, not its sub-databases ({some(names)}); --sub-db picks one.")
+        return None
+    raise XbenchError(f"{path} holds named sub-databases: {some(names, 20)}. Pick one with --sub-db.")
+
+
+def _allows_duplicates(env: Any, sub_db: str | None) -> bool:
+    name = os.fsencode(sub_db) if sub_db else None
+    database = env.open_db(name, create=False)
+    with env.begin() as txn:
+        return bool(database.flags(txn)["dupsort"])
 
 
 @contextmanager

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from enum import Enum, auto
 from itertools import pairwise
 
-from xbench.datasets.intake.tables.spelling import is_missing, is_numeral
+from xbench.scenarios.csv.intake.tables.spelling import is_missing, is_numeral
 
 Cells = Sequence[str]
 

@@ -6,31 +6,9 @@ from collections.abc import Generator
 
 import numpy as np
 
-from xbench.datasets.intake import compression
+from xbench.datasets.intake import compression, contents
 from xbench.datasets.intake.job import Meter, Source
 from xbench.errors import XbenchError
-
-# UTF-32's little-endian mark starts with UTF-16's, so it comes first.
-_MARKS = {
-    codecs.BOM_UTF8: "utf-8-sig",
-    codecs.BOM_UTF32_LE: "utf-32",
-    codecs.BOM_UTF32_BE: "utf-32",
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
-}
-
-
-def of_start(start: bytes) -> str | None:
-    """The encoding that a byte order mark shows, or the zeros in every other byte of UTF-16."""
-    for mark, encoding in _MARKS.items():
-        if start.startswith(mark):
-            return encoding
-    for encoding, high in (("utf-16-le", start[1::2]), ("utf-16-be", start[::2])):
-        if high.count(0) > len(high) / 2:
-            text = start.decode(encoding, "ignore")
-            if re.search("[\r\n,;\t]", text) and not re.search("[\x00-\x08\x0e-\x19]", text):
-                return encoding
-    return None
 
 
 def as_utf8(
@@ -39,7 +17,7 @@ def as_utf8(
     """Chunks of about `size` bytes. What had to be changed is added to `changes`."""
     with compression.reading(source, meter) as file:
         chunk = file.read(size)
-        shown = of_start(chunk[:4096])
+        shown = contents.encoding_of(chunk[:4096])
         encoding = codecs.lookup(asked or shown or "utf-8").name.removesuffix("-sig")
         decoder = codecs.getincrementaldecoder(encoding)()
         # While all is ASCII, a switch to Windows-1252 changes nothing that has been read.

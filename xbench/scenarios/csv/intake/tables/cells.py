@@ -17,11 +17,11 @@ import pyarrow.csv
 from numpy.typing import NDArray
 
 from xbench.datasets.intake.job import Job, counted, sized_batches
-from xbench.datasets.intake.tables import encodings, spelling
-from xbench.datasets.intake.tables.layout import Layout
-from xbench.datasets.intake.tables.rows import Row, Splitter, is_blank, lines_of
 from xbench.errors import XbenchError
 from xbench.formats.files import BLOCK_BYTES
+from xbench.scenarios.csv.intake.tables import encodings, spelling
+from xbench.scenarios.csv.intake.tables.layout import Layout
+from xbench.scenarios.csv.intake.tables.rows import Row, Splitter, is_blank, lines_of
 
 # A string array for each column.
 Block = list[pa.Array]

@@ -6,11 +6,11 @@ from dataclasses import dataclass, replace
 
 from xbench import limits
 from xbench.datasets.intake.job import Source, counted
-from xbench.datasets.intake.tables import delimiters, headers, spelling
-from xbench.datasets.intake.tables.headers import FirstRow
-from xbench.datasets.intake.tables.rows import Row
 from xbench.datasets.model import DataSpec
 from xbench.errors import XbenchError
+from xbench.scenarios.csv.intake.tables import delimiters, headers, spelling
+from xbench.scenarios.csv.intake.tables.headers import FirstRow
+from xbench.scenarios.csv.intake.tables.rows import Row
 
 _GLANCE_LINES = 5
 

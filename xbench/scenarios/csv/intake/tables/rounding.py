@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from xbench.datasets.intake.tables.columns import Floats
+from xbench.scenarios.csv.intake.tables.columns import Floats
 
 # Each alias blunts the digest and is sent to every trial. Past this many, a copy spells such numbers unmistakably.
 MOST_ALIASES = 1000

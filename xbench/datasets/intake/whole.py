@@ -1,0 +1,57 @@
+"""The intake from end to end: options, files, cache, detection, and then the scenario's reader."""
+
+from dataclasses import asdict
+from pathlib import Path
+
+from xbench import scenarios
+from xbench.datasets import cache
+from xbench.datasets.intake import detect, options, registry, sources
+from xbench.datasets.intake.job import Data, Job, Meter
+from xbench.datasets.intake.sources import Found
+from xbench.datasets.model import Dataset, DataSpec, Progress, no_progress
+from xbench.errors import XbenchError
+
+
+def take_in(spec: DataSpec, progress: Progress = no_progress) -> Dataset:
+    """The dataset that `spec` describes, cached until its files or options change. Bad input raises XbenchError."""
+    spec = options.checked(spec)
+    dataset = without_reading(spec)
+    if dataset:
+        return dataset
+    found = sources.find(spec.path)
+    fingerprint = found.fingerprint()
+
+    def build(folder: Path) -> Dataset:
+        data = detect.identify(found, spec)
+        job = job_for(spec, found, data, folder, progress)
+        dataset = registry.intake_for(data.format).read(job)
+        if found.fingerprint() != fingerprint:
+            raise XbenchError(f"{found.name} changed while it was being read. Try again once nothing writes to it.")
+        return dataset
+
+    return cache.fetch(cache_key(spec, found, fingerprint), build)
+
+
+def without_reading(spec: DataSpec) -> Dataset | None:
+    """The dataset, if `spec` names a scenario that reads no file."""
+    if not spec.scenario:
+        return None
+    return scenarios.intake_of(spec.scenario).take_path(spec)
+
+
+def cache_key(spec: DataSpec, found: Found, fingerprint: str) -> object:
+    # The fingerprint holds the files' full paths, so the way that they were spelled does not matter.
+    return ["intake", asdict(spec) | {"path": found.name}, fingerprint]
+
+
+def job_for(spec: DataSpec, found: Found, data: Data, folder: Path, progress: Progress) -> Job:
+    return Job(
+        spec=spec,
+        name=found.name,
+        scenario=registry.scenario_of(data.format),
+        format=data.format,
+        sources=data.sources,
+        folder=folder,
+        meter=Meter(progress, data.size_bytes),
+        notes=list(data.notes),
+    )

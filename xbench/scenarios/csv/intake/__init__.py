@@ -1,0 +1,66 @@
+"""A user's tables."""
+
+import re
+from dataclasses import replace
+
+from xbench.datasets.intake.base import Description, Forcing, Format, Intake
+from xbench.datasets.intake.job import Job, Source
+from xbench.datasets.intake.options import require_at_least
+from xbench.datasets.model import Dataset, DataSpec
+from xbench.errors import XbenchError
+from xbench.scenarios.csv.intake import description, tables
+from xbench.scenarios.csv.intake.tables import delimiters
+from xbench.scenarios.csv.workload import CsvWorkload
+
+_OPTIONS = ("delimiter", "header", "encoding", "skip_rows", "na", "decimal")
+_FILE_NAMES = r"(?is).*\.[ct]sv(\.(gz|bz2|xz|zst))?"
+_DELIMITER_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";", "pipe": "|"}
+
+
+class Tables(Intake[CsvWorkload]):
+    formats = (Format("csv", _OPTIONS, Forcing.UNRECOGNISED_FILES, _FILE_NAMES),)
+    text_format = "csv"
+
+    def check_options(self, spec: DataSpec) -> DataSpec:
+        require_at_least("skip_rows", spec.skip_rows, 0)
+        if spec.decimal not in (None, ".", ","):
+            raise XbenchError(f"--decimal must be '.' or ',', not {spec.decimal!r}.")
+        if spec.delimiter is not None:
+            spec = replace(spec, delimiter=_checked_delimiter(spec.delimiter))
+        if spec.encoding is not None:
+            _check_encoding(spec.encoding)
+        marks = {mark.strip() for mark in spec.na or ()}
+        return replace(spec, na=sorted(marks) or None)
+
+    def recognise_text(self, sources: list[Source]) -> bool:
+        if any(re.fullmatch(_FILE_NAMES, source.path) for source in sources):
+            return True
+        return delimiters.is_table(sources[0])
+
+    def read(self, job: Job) -> Dataset:
+        return tables.take_in(job)
+
+    def describe(self, work: CsvWorkload, dataset: Dataset) -> Description:
+        return description.describe(work, dataset)
+
+
+def _checked_delimiter(given: str) -> str:
+    delimiter = _DELIMITER_NAMES.get(given.lower(), given)
+    if len(delimiter) != 1 or delimiter in '"\r\n' or delimiter.isalnum():
+        raise XbenchError(
+            f"--delimiter {delimiter!r} can't divide fields. Give 'tab', 'space', or one character "
+            "that is no letter, digit, quote or line break."
+        )
+    return delimiter
+
+
+def _check_encoding(encoding: str) -> None:
+    try:
+        "a".encode(encoding)
+    except (LookupError, ValueError):
+        raise XbenchError(
+            f"--encoding {encoding!r} is no text encoding. Try utf-8, utf-16, cp1252 or shift_jis."
+        ) from None
+
+
+INTAKE = Tables()

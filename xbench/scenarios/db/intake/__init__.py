@@ -1,0 +1,49 @@
+"""A user's key-value store."""
+
+from xbench.datasets.intake.base import Description, Forcing, Format, Intake
+from xbench.datasets.intake.job import Data, Job
+from xbench.datasets.intake.sources import Found
+from xbench.datasets.model import Dataset, DataSpec
+from xbench.errors import XbenchError
+from xbench.scenarios.db.intake import databases, recognise
+from xbench.scenarios.db.workload import DbWorkload
+
+_LOCKS_AND_LOGS = ("lock.mdb", "LOCK", "LOG", "LOG.old")
+
+
+class Stores(Intake[DbWorkload]):
+    formats = (
+        Format("lmdb", options=("sub_db",), forcing=Forcing.NEVER, side_files=_LOCKS_AND_LOGS),
+        Format("leveldb", forcing=Forcing.NEVER, side_files=_LOCKS_AND_LOGS),
+        Format("minidb"),
+    )
+
+    def recognise_folder(self, found: Found, spec: DataSpec) -> Data | None:
+        return recognise.store_folder(found)
+
+    def recognise_start(self, start: bytes) -> str | None:
+        if recognise.is_lmdb(start):
+            return "lmdb"
+        if recognise.is_minidb(start):
+            return "minidb"
+        return None
+
+    def check_data(self, data: Data) -> None:
+        if data.format == "leveldb":
+            return
+        if len(data.sources) > 1:
+            raise recognise.several_stores([source.path for source in data.sources])
+        source = data.sources[0]
+        if source.compression:
+            raise XbenchError(f"{source.path} is a database compressed with {source.compression}. Unpack it.")
+
+    def read(self, job: Job) -> Dataset:
+        return databases.take_in(job)
+
+    def describe(self, work: DbWorkload, dataset: Dataset) -> Description:
+        if work.sub_db:
+            return Description([f"sub-database {work.sub_db}"])
+        return Description()
+
+
+INTAKE = Stores()
