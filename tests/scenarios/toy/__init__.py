@@ -1,0 +1,1 @@
+"""A toy scenario: read a file of whole numbers, and multiply each by `factor`."""

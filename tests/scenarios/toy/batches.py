@@ -1,0 +1,14 @@
+from xbench.records import hash_blobs
+from xbench.scenarios.batches import Batches
+
+
+def hash_numbers(numbers):
+    return hash_blobs([repr(float(number)).encode() for number in numbers])
+
+
+class Numbers(Batches):
+    def hashes(self, batch):
+        return hash_numbers(number / self.work.factor for number in self.items(batch, "a batch"))
+
+
+BATCHES = Numbers
