@@ -5,6 +5,7 @@ import sys
 import pytest
 
 from xbench.cli.main import main
+from xbench.datasets.intake import job, pace
 
 
 @pytest.fixture
@@ -56,3 +57,15 @@ def test_bad_input_is_status_2_and_one_message(inspect):
     status, out, err = inspect(b"a,b\n1,2\n3,4\n5,6\n7,8,9\n", "--json")
     assert (status, out) == (2, "")
     assert "data.csv, line 5: 3 fields, but the header has 2." in err and "Traceback" not in err
+
+
+def test_a_long_intake_is_announced_on_stderr_unless_it_is_cached(inspect, monkeypatch, capsys):
+    monkeypatch.setattr(job, "_SECONDS_BETWEEN_REPORTS", 0)
+    monkeypatch.setattr(pace, "_SECONDS_TO_WATCH", 0)
+    monkeypatch.setattr(pace, "_SECONDS_WORTH_A_WARNING", 0)
+    _, out, err = inspect(bytes(2**20), "--record-bytes", "1024", "--json")
+    assert json.loads(out)["records"] == 1024
+    assert err.count("Reading data.csv will take about") == 1
+    with pytest.raises(SystemExit):
+        main()
+    assert capsys.readouterr().err == ""

@@ -49,7 +49,7 @@ def inspect(
         sub_db=sub_db,
     )
     with terminal.progress("Reading") as progress:
-        dataset = take_in(spec, progress)
+        dataset = take_in(spec, progress, terminal.warn)
     description = scenarios.intake_of(dataset.scenario).describe(dataset.workload, dataset)
     if as_json:
         _print_json(dataset, description)

@@ -59,7 +59,7 @@ def test_a_file_that_grows_while_it_is_read(save):
 def test_progress_is_told_ten_times_a_second(monkeypatch):
     ticks, calls = iter(range(1000)), []
     monkeypatch.setattr(job, "time", type("Clock", (), {"monotonic": lambda: next(ticks) / 1000}))
-    meter = job.Meter(lambda done, total: calls.append(done), 1000)
+    meter = job.Meter(1000, lambda done, total: calls.append(done))
     for _ in range(1000):
         meter.advance(1)
     assert len(calls) == 10

@@ -91,5 +91,9 @@ class Intake(Generic[Work]):
         """Check and hash the records, up to `job.spec.max_records`, and end with `job.dataset(...)`."""
         raise NotImplementedError
 
+    def passes(self, job: Job) -> int:
+        """How many times `read` goes through the data, leaving out a pass to copy it. For estimates of its time."""
+        return 1
+
     def describe(self, work: Work, dataset: Dataset) -> Description:
         return Description()

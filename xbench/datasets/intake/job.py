@@ -44,24 +44,27 @@ class Data:
 class Meter:
     """Adds up the bytes read, and passes the sum on no more often than a person can follow."""
 
-    def __init__(self, progress: Progress, total: int) -> None:
-        self._progress = progress
-        self._total = total
-        self._done = 0
+    def __init__(self, total: int, *listeners: Progress) -> None:
+        self.total = total
+        self.done = 0
+        self.listeners = list(listeners)
         self._due = 0.0
 
     def advance(self, count: int) -> None:
-        self.show(self._done + count, self._total)
+        self.show(self.done + count, self.total)
 
     def show(self, done: int, total: int) -> None:
-        self._done = done
+        self.done = done
         now = time.monotonic()
-        if now >= self._due:
-            self._due = now + _SECONDS_BETWEEN_REPORTS
-            self._progress(min(done, total), total)
+        if now < self._due:
+            return
+        self._due = now + _SECONDS_BETWEEN_REPORTS
+        for listener in self.listeners:
+            listener(min(done, total), total)
 
     def restart(self) -> None:
-        self._done = 0
+        """Another pass over the data begins."""
+        self.done = 0
 
 
 @dataclass(frozen=True)

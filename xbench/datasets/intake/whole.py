@@ -1,5 +1,6 @@
 """The intake from end to end: options, files, cache, detection, and then the scenario's reader."""
 
+from collections.abc import Callable
 from dataclasses import asdict
 from pathlib import Path
 
@@ -7,13 +8,17 @@ from xbench import scenarios
 from xbench.datasets import cache
 from xbench.datasets.intake import detect, options, registry, sources
 from xbench.datasets.intake.job import Data, Job, Meter
+from xbench.datasets.intake.pace import LongIntakeWarning
 from xbench.datasets.intake.sources import Found
 from xbench.datasets.model import Dataset, DataSpec, Progress, no_progress
 from xbench.errors import XbenchError
 
 
-def take_in(spec: DataSpec, progress: Progress = no_progress) -> Dataset:
-    """The dataset that `spec` describes, cached until its files or options change. Bad input raises XbenchError."""
+def take_in(spec: DataSpec, progress: Progress = no_progress, warn: Callable[[str], None] | None = None) -> Dataset:
+    """The dataset that `spec` describes, cached until its files or options change. Bad input raises XbenchError.
+
+    If the reading will be long, `warn` is told how long, after about a second of it.
+    """
     spec = options.checked(spec)
     dataset = without_reading(spec)
     if dataset:
@@ -23,8 +28,13 @@ def take_in(spec: DataSpec, progress: Progress = no_progress) -> Dataset:
 
     def build(folder: Path) -> Dataset:
         data = detect.identify(found, spec)
-        job = job_for(spec, found, data, folder, progress)
-        dataset = registry.intake_for(data.format).read(job)
+        intake = registry.intake_for(data.format)
+        job = job_for(spec, found, data, folder)
+        job.meter.listeners.append(progress)
+        if warn:
+            warning = LongIntakeWarning(job, intake.passes(job), warn)
+            job.meter.listeners.append(warning.see)
+        dataset = intake.read(job)
         if found.fingerprint() != fingerprint:
             raise XbenchError(f"{found.name} changed while it was being read. Try again once nothing writes to it.")
         return dataset
@@ -44,7 +54,7 @@ def cache_key(spec: DataSpec, found: Found, fingerprint: str) -> object:
     return ["intake", asdict(spec) | {"path": found.name}, fingerprint]
 
 
-def job_for(spec: DataSpec, found: Found, data: Data, folder: Path, progress: Progress) -> Job:
+def job_for(spec: DataSpec, found: Found, data: Data, folder: Path) -> Job:
     return Job(
         spec=spec,
         name=found.name,
@@ -52,6 +62,6 @@ def job_for(spec: DataSpec, found: Found, data: Data, folder: Path, progress: Pr
         format=data.format,
         sources=data.sources,
         folder=folder,
-        meter=Meter(progress, data.size_bytes),
+        meter=Meter(data.size_bytes),
         notes=list(data.notes),
     )

@@ -40,6 +40,10 @@ class Stores(Intake[DbWorkload]):
     def read(self, job: Job) -> Dataset:
         return databases.take_in(job)
 
+    def passes(self, job: Job) -> int:
+        # Verifying a store takes about as long as reading it.
+        return 2 if databases.is_verified_whole(job) else 1
+
     def describe(self, work: DbWorkload, dataset: Dataset) -> Description:
         if work.sub_db:
             return Description([f"sub-database {work.sub_db}"])

@@ -33,12 +33,18 @@ def take_in(job: Job) -> Dataset:
     return job.dataset(workload, files, result.records, result.digest)
 
 
+def is_verified_whole(job: Job) -> bool:
+    """A minidb has no structure to verify."""
+    return job.format != "minidb" and not job.spec.max_records
+
+
 def _request(job: Job) -> Request:
     return Request(
         path=_store_path(job),
         format=job.format,
         sub_db=job.spec.sub_db,
         max_records=job.spec.max_records,
+        verify_whole=is_verified_whole(job),
         copy=str(job.folder / "part"),
         hashes=str(job.hashes),
         parent=os.getpid(),

@@ -5,9 +5,10 @@ import json
 import os
 import resource
 import sys
+import time
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, closing, contextmanager
-from dataclasses import asdict, dataclass
+from contextlib import AbstractContextManager, closing, contextmanager, suppress
+from dataclasses import asdict, dataclass, replace
 from functools import partial
 from itertools import islice
 from pathlib import Path
@@ -25,6 +26,9 @@ from xbench.scenarios.db.batches import hash_pairs
 from xbench.scenarios.db.intake import leveldb_check, lmdb_check
 from xbench.site import linux
 
+_LARGE_BYTES = 2**28
+_PACE_SECONDS = 1.5
+
 
 @dataclass(frozen=True)
 class Request:
@@ -32,6 +36,7 @@ class Request:
     format: str
     sub_db: str | None
     max_records: int | None
+    verify_whole: bool
     # Where to write the leading part, and the hashes.
     copy: str
     hashes: str
@@ -68,10 +73,9 @@ def _tell(*message: object) -> None:
 
 def scan(request: Request) -> Result:
     notes: list[str] = []
-    sub_db = None
-    if request.format == "lmdb":
-        lmdb_check.verify(request.path, whole=not request.max_records)
-        sub_db = lmdb_check.choose_database(request.path, request.sub_db, notes)
+    if request.verify_whole and _size_of(request.path) > _LARGE_BYTES:
+        _show_pace(request)
+    sub_db = _prepare(request, notes)
     with Ledger(Path(request.hashes)) as ledger, _records(request, request.path, sub_db) as records:
         for batch in _batches(records, request):
             keys, values = zip(*batch, strict=True)
@@ -80,6 +84,29 @@ def scan(request: Request) -> Result:
     if copied:
         _copy(request, sub_db)
     return Result(ledger.records, ledger.digest, sub_db, copied, notes)
+
+
+def _prepare(request: Request, notes: list[str]) -> str | None:
+    """Check an LMDB before it is read, and give the sub-database to read."""
+    if request.format != "lmdb":
+        return None
+    lmdb_check.verify(request.path, whole=request.verify_whole)
+    return lmdb_check.choose_database(request.path, request.sub_db, notes)
+
+
+def _show_pace(request: Request) -> None:
+    """Verifying reports no progress, so read for a moment first, from which the parent can tell how long all takes."""
+    request = replace(request, verify_whole=False)
+    # Verifying gives the better account of any damage.
+    with suppress(XbenchError):
+        sub_db = _prepare(request, notes=[])
+        with _records(request, request.path, sub_db) as records:
+            deadline = time.monotonic() + _PACE_SECONDS
+            for batch in _batches(records, request):
+                keys, values = zip(*batch, strict=True)
+                hash_pairs(keys, values)
+                if time.monotonic() > deadline:
+                    return
 
 
 def _copy(request: Request, sub_db: str | None) -> None:
@@ -123,12 +150,16 @@ def _batches(records: Iterator[Pair], request: Request) -> Iterator[list[Pair]]:
             )
         return length
 
-    meter = Meter(partial(_tell, "progress"), request.max_records or _size_of(request.path))
+    meter = Meter(_size_of(request.path), partial(_tell, "progress"))
+    records_read = 0
+    bytes_read = 0
     for batch in sized_batches(islice(records, request.max_records), checked_length):
+        records_read += len(batch)
+        bytes_read += sum(map(checked_length, batch))
+        done = bytes_read
         if request.max_records:
-            meter.advance(len(batch))
-        else:
-            meter.advance(sum(map(checked_length, batch)))
+            done = max(done, meter.total * records_read // request.max_records)
+        meter.show(done, meter.total)
         yield batch
 
 
@@ -136,7 +167,7 @@ def _records(request: Request, path: str, sub_db: str | None) -> AbstractContext
     if request.format == "lmdb":
         return lmdb_check.records(path, sub_db)
     if request.format == "leveldb":
-        return leveldb_check.records(path, whole=not request.max_records)
+        return leveldb_check.records(path, whole=request.verify_whole)
     return _minidb_records(path)
 
 

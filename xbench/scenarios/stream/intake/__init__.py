@@ -47,6 +47,10 @@ class Shards(Intake[StreamWorkload]):
     def read(self, job: Job) -> Dataset:
         return streams.take_in(job)
 
+    def passes(self, job: Job) -> int:
+        # The first finds the examples' features.
+        return 2 if job.format == "example" else 1
+
     def describe(self, work: StreamWorkload, dataset: Dataset) -> Description:
         details = []
         if work.compression:
