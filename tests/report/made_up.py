@@ -48,7 +48,7 @@ def one_case(*contestants, name="csv", settings=None, **choices):
 
 
 def make_run(contests, path=None, rounds=5, finished=None, draw=1, **manifest):
-    chance = random.Random(draw)
+    rng = random.Random(draw)
     plan, trials, pipelines = [], [], {}
     for contest in contests:
         scenario = contest.name.split()[0]
@@ -59,7 +59,7 @@ def make_run(contests, path=None, rounds=5, finished=None, draw=1, **manifest):
             source = f"def {entry.pipeline}(work):\n    return read(work)\n"
             info = PipelineInfo(scenario, entry.pipeline, entry.label, [], False, "Reads it.", source, ["mine.read"])
             pipelines.setdefault(entry.backend, {}).update({(scenario, entry.pipeline): info} if entry.pipeline else {})
-            trials += _trials(contest, each, rounds if finished is None else finished, chance)
+            trials += _trials(contest, each, rounds if finished is None else finished, rng)
     helpers = {"mine.read": "def read(work):\n    return open(work.path)\n"}
     backends = [
         BackendInfo(name, caveat=f"A caveat on {name}.", pipelines=list(own.values()), helpers=helpers, import_s=0.5)
@@ -82,14 +82,14 @@ def _entry(each):
     return replace(entry, status=each.status, reason=each.reason) if each.status == "unavailable" else entry
 
 
-def _trials(contest, each, rounds, chance):
+def _trials(contest, each, rounds, rng):
     if each.status == "unavailable":
         return []
     base = Trial(contest.name, each.name, "proof", each.status, each.reason, contest.machine, contest.records)
     proof = replace(base, digest="d1", containers="list of bytes", peak_memory_mb=40 * each.cores, **each.proof)
 
     def noisy(value):
-        return value * math.exp(chance.gauss(0, each.noise))
+        return value * math.exp(rng.gauss(0, each.noise))
 
     def timed(number):
         seconds = 2 * contest.records / noisy(each.rate)

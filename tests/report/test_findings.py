@@ -4,19 +4,24 @@ import pytest
 from report.made_up import Contest, make_run, one_case
 from report.made_up import Contestant as C
 
-from xbench.report.cautions import case_cautions
-from xbench.report.findings import case_findings
-from xbench.report.tables import terminal_table
+from xbench.report.findings.cautions import case_cautions
+from xbench.report.findings.sentences import case_findings
+from xbench.report.findings.standings import Standings
+from xbench.report.layout.tables import terminal_table
 
 STEP = {"step_ms": 20}
 
 
+def standings(run):
+    return Standings(run, run.manifest.plan[0])
+
+
 def findings(run):
-    return case_findings(run, run.manifest.plan[0])
+    return case_findings(standings(run))
 
 
 def cautions(run):
-    return " ".join(case_cautions(run, run.manifest.plan[0]))
+    return " ".join(case_cautions(standings(run)))
 
 
 def exact(name, rate=1000, **more):
@@ -116,7 +121,12 @@ def test_a_listing_leads_with_the_wait_not_the_rate():
     assert findings(run)[0].startswith("b/lazy gives its first name soonest, after 10.0 ms")
     assert "100× (100× to 100×) as quick" in findings(run)[0]
     assert "a/eager is the fastest" in findings(run)[-1]
-    assert terminal_table(run, run.manifest.plan[0])[1][0][0] == "b/lazy"
+    assert terminal_table(standings(run)).rows[0][0] == "b/lazy"
+
+
+def test_a_scenario_that_this_version_lacks_is_ranked_by_rate():
+    run = one_case(exact("a/eager", 9000, wait=1), exact("b/lazy", 1000, wait=0.01), name="unheard_of")
+    assert findings(run)[0].startswith("a/eager is the fastest")
 
 
 def test_a_local_reference_never_wins_a_cluster_case():
@@ -175,7 +185,9 @@ def test_wide_intervals_come_with_the_rounds_that_would_do():
 def test_the_terminal_table_fits(name, settings, rounds):
     entries = [C("tensorflow/" + "long" * 20 + f":{n}", 10.0**n, noise=0.5, utilisation=0.5) for n in (1, 7)]
     run = one_case(*entries, C("b", status="unavailable"), name=name, settings=settings, rounds=rounds)
-    headers, rows = terminal_table(run, run.manifest.plan[0])
+    table = terminal_table(standings(run))
+    headers = table.headers
+    rows = table.rows
     assert sum(max(map(len, column)) + 2 for column in zip(headers, *rows, strict=True)) - 2 <= 100
     assert {row[0][-2:] for row in rows[:2]} == {":1", ":7"}
     assert "unavailable" in rows[2]

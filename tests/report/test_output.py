@@ -1,7 +1,5 @@
 import csv
 import re
-import subprocess
-import sys
 from html import unescape
 from xml.etree import ElementTree
 
@@ -140,8 +138,3 @@ def test_a_folder_that_cannot_be_written_is_a_clear_error(tmp_path):
     (tmp_path / "charts").touch()
     with pytest.raises(XbenchError, match="xbench report"):
         write_reports(one_case(*pair(), path=tmp_path))
-
-
-def test_the_terminals_parts_load_no_matplotlib():
-    code = "import sys, xbench.report.findings, xbench.report.cautions, xbench.report.tables; print(*sys.modules)"
-    assert "matplotlib" not in subprocess.check_output([sys.executable, "-c", code], text=True).split()

@@ -13,16 +13,18 @@ def show() -> None:
     from xbench.datasets import cache
 
     contents = cache.contents()
-    rows = [
-        (each.dataset.scenario, each.dataset.format, each.dataset.name, f"{each.dataset.records:,}", each.size_bytes)
-        if each.dataset
-        else ("", "", "(incomplete or out of date)", "", each.size_bytes)
-        for each in contents
-    ]
+    rows = []
+    for item in contents:
+        dataset = item.dataset
+        if dataset:
+            description = [dataset.scenario, dataset.format, dataset.name, f"{dataset.records:,}"]
+        else:
+            description = ["", "", "(incomplete or out of date)", ""]
+        rows.append((description, item.size_bytes))
     if rows:
-        cells = [(*row[:-1], terminal.size(row[-1])) for row in sorted(rows)]
+        cells = [[*description, terminal.size(size_bytes)] for description, size_bytes in sorted(rows)]
         terminal.table(["scenario", "format", "dataset", "records", "size"], cells, right=["records", "size"])
-    total = terminal.size(sum(each.size_bytes for each in contents))
+    total = terminal.size(sum(item.size_bytes for item in contents))
     terminal.say(f"{cache.root()} holds {terminal.counted(len(contents), 'dataset')}, {total}.")
 
 
@@ -32,5 +34,5 @@ def clear() -> None:
     from xbench.datasets import cache
 
     removed = cache.clear()
-    total = terminal.size(sum(each.size_bytes for each in removed))
+    total = terminal.size(sum(item.size_bytes for item in removed))
     terminal.say(f"Removed {terminal.counted(len(removed), 'dataset')}, {total}, from {cache.root()}.")

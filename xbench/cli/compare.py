@@ -1,7 +1,9 @@
 """`xbench compare`."""
 
 from collections import Counter
+from collections.abc import Sequence
 from itertools import groupby
+from operator import attrgetter
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -11,7 +13,7 @@ from xbench.cli import terminal
 from xbench.errors import XbenchError
 
 if TYPE_CHECKING:
-    from xbench.results.compare import Change, Comparison
+    from xbench.results.compare import Change, Comparison, Difference, Unmatched
 
 DRIFT = (
     "Separate runs drift: the intervals are unpaired and cover the scatter within each run, not a change in the "
@@ -33,59 +35,81 @@ def compare(
 
     if fail_if_slower is not None and not 0 <= fail_if_slower < 100:
         raise XbenchError(f"--fail-if-slower is {fail_if_slower:g}, but must be a percentage from 0 to under 100.")
-    found = comparing.compare(load(old), load(new))
-    _show(found)
-    if not (found.changes or found.broken):
+    comparison = comparing.compare(load(old), load(new))
+    _show(comparison)
+    if not (comparison.changes or comparison.broken):
         raise XbenchError(
             f"{old} and {new} have no ranked entry in common, with the same settings and data. Repeat the old run "
             f"with: xbench matrix --study {old / 'study.toml'}"
         )
     terminal.warn(DRIFT)
-    if fail_if_slower is not None and not _passes(found, fail_if_slower):
+    if fail_if_slower is not None and not _passes(comparison, fail_if_slower):
         raise typer.Exit(1)
 
 
-def _show(found: "Comparison") -> None:
+def _show(comparison: "Comparison") -> None:
+    _show_differences(comparison.differences)
+    _show_changes(comparison.changes)
+    _show_unmatched(comparison.unmatched)
+    _show_verdicts(comparison.changes)
+
+
+def _show_differences(differences: Sequence["Difference"]) -> None:
+    if not differences:
+        terminal.say("Both runs record the same kind of machine and the same versions.")
+        return
+    rows = [(difference.what, difference.old, difference.new) for difference in differences]
+    terminal.table(["what differs", "old", "new"], rows)
+
+
+def _show_changes(changes: Sequence["Change"]) -> None:
+    from xbench.report import words
+
+    figures = ["old records/s", "new records/s", "new/old (95% interval)"]
+    for case, changes_in_case in groupby(changes, attrgetter("case")):
+        rows = []
+        for change in changes_in_case:
+            ratio = words.with_interval(change.ratio, words.ratio)
+            rows.append((change.entry, words.rate(change.old_rate), words.rate(change.new_rate), ratio, change.verdict))
+        terminal.say(f"\n{case}", "bold")
+        terminal.table(["entry", *figures, "verdict"], rows, right=figures)
+
+
+def _show_unmatched(unmatched: Sequence["Unmatched"]) -> None:
+    if unmatched:
+        terminal.say("\nNot compared", "bold")
+    for each in unmatched:
+        name = f"{each.case}, {each.entry}" if each.entry else each.case
+        terminal.say(f"  {name}: {each.reason}")
+
+
+def _show_verdicts(changes: Sequence["Change"]) -> None:
     from xbench.report import words
     from xbench.results.statistics import LEAST_ROUNDS
 
-    if found.differences:
-        terminal.table(["what differs", "old", "new"], [(each.what, each.old, each.new) for each in found.differences])
-    else:
-        terminal.say("Both runs record the same kind of machine and the same versions.")
-    headers = ["entry", "old records/s", "new records/s", "new/old (95% interval)", "verdict"]
-    for case, changes in groupby(found.changes, lambda change: change.case):
-        terminal.say(f"\n{case}", "bold")
-        rows = [
-            (c.entry, words.rate(c.old_rate), words.rate(c.new_rate), words.spread(c.ratio, words.ratio), c.verdict)
-            for c in changes
-        ]
-        terminal.table(headers, rows, right=headers[1:4])
-    if found.unmatched:
-        terminal.say("\nNot compared", "bold")
-    for each in found.unmatched:
-        terminal.say(f"  {', '.join(filter(None, [each.case, each.entry]))}: {each.reason}")
-    if verdicts := Counter(change.verdict for change in found.changes):
-        tally = words.listing(f"{amount} {verdict}" for verdict, amount in verdicts.most_common())
-        few = any(change.ratio.samples < LEAST_ROUNDS for change in found.changes)
-        hint = f" A verdict needs {LEAST_ROUNDS} rounds in both runs." if few else ""
-        terminal.say(f"\nIn the new run: {tally}.{hint}")
+    if not changes:
+        return
+    verdicts = Counter(change.verdict for change in changes)
+    sentence = f"In the new run: {words.tally(verdicts.most_common())}."
+    if any(change.ratio.samples < LEAST_ROUNDS for change in changes):
+        sentence += f" A verdict needs {LEAST_ROUNDS} rounds in both runs."
+    terminal.say(f"\n{sentence}")
 
 
-def _passes(found: "Comparison", percent: float) -> bool:
-    regressions = found.regressions(percent)
-    for change in found.changes:
+def _passes(comparison: "Comparison", percent: float) -> bool:
+    regressions = comparison.regressions(percent)
+    for change in comparison.changes:
         if change in regressions:
-            terminal.say(f"Regression: {_fall(change)}.", "red")
+            terminal.say(f"Regression: {_slowdown(change)}.", "red")
         elif change.looks_slower(percent):
-            terminal.warn(f"Not counted, as its interval includes 1: {_fall(change)}. More --rounds would tell.")
-    for each in found.broken:
+            terminal.warn(f"Not counted, as its interval includes 1: {_slowdown(change)}. More --rounds would tell.")
+    for each in comparison.broken:
         terminal.say(f"Regression: {each.case}, {each.entry} {each.reason}.", "red")
-    if regressions or found.broken:
+    if regressions or comparison.broken:
         return False
     terminal.say(f"No entry was shown to be more than {percent:g}% slower.")
     return True
 
 
-def _fall(change: "Change") -> str:
+def _slowdown(change: "Change") -> str:
     return f"{change.case}, {change.entry} measured {1 - change.ratio.value:.1%} slower"

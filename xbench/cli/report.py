@@ -10,4 +10,5 @@ def report(run: Annotated[str, typer.Argument(help="A run folder.", metavar="RUN
     from xbench import api
     from xbench.cli.watching import print_paths
 
-    print_paths(api.report(api.load(run)))
+    stored = api.load(run)
+    print_paths(api.report(stored))

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 from rich import box
-from rich.console import Console
+from rich.console import Console, JustifyMethod
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
 from rich.table import Table
 from rich.text import Text
@@ -17,10 +17,16 @@ if TYPE_CHECKING:
 out = Console(markup=False, highlight=False, emoji=False)
 err = Console(markup=False, highlight=False, emoji=False, stderr=True)
 
+_CONTROL_CHARACTER = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
+
 
 def plain(text: object) -> str:
     """With control characters spelled out, so that they can't drive the terminal."""
-    return re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\ud800-\udfff]", lambda found: ascii(found[0])[1:-1], str(text))
+    return _CONTROL_CHARACTER.sub(_escape, str(text))
+
+
+def _escape(character: re.Match[str]) -> str:
+    return character[0].encode("unicode_escape").decode()
 
 
 def say(text: str = "", style: str | None = None) -> None:
@@ -34,11 +40,14 @@ def warn(text: str, style: str = "yellow") -> None:
 def table(headers: Sequence[str], rows: Iterable[Sequence[object]], right: Sequence[str] = ()) -> None:
     grid = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
     for header in headers:
-        grid.add_column(Text(plain(header)), justify="right" if header in right else "left", overflow="fold")
+        justify: JustifyMethod = "right" if header in right else "left"
+        grid.add_column(Text(plain(header)), justify=justify, overflow="fold")
     for row in rows:
-        grid.add_row(*(Text(plain(cell)) for cell in row))
+        cells = [Text(plain(cell)) for cell in row]
+        grid.add_row(*cells)
     # A pipe has no width to keep to.
-    (out if out.is_terminal else Console(width=400)).print(grid)
+    console = out if out.is_terminal else Console(width=400)
+    console.print(grid)
 
 
 def size(count: float) -> str:
@@ -50,7 +59,9 @@ def size(count: float) -> str:
 
 
 def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun if number == 1 else re.sub('y$', 'ie', noun) + 's'}"
+    if number != 1:
+        noun = re.sub("y$", "ie", noun) + "s"
+    return f"{number:,} {noun}"
 
 
 def progress_bar() -> Progress:
@@ -76,4 +87,8 @@ def progress(title: str) -> Iterator["model.Progress"]:
     with progress_bar() as bar:
         task = bar.add_task(plain(title), total=None)
         bar.refresh()
-        yield lambda done, total: bar.update(task, completed=done, total=total, refresh=True)
+
+        def advance(done: int, total: int) -> None:
+            bar.update(task, completed=done, total=total, refresh=True)
+
+        yield advance

@@ -3,7 +3,7 @@
 import os
 import shlex
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Self
@@ -13,9 +13,10 @@ from rich.progress import TaskID
 from xbench.cli import terminal
 from xbench.cli.terminal import counted
 from xbench.datasets.model import Progress
-from xbench.report.cautions import case_cautions
-from xbench.report.findings import case_findings
-from xbench.report.tables import terminal_table
+from xbench.report.findings.cautions import case_cautions
+from xbench.report.findings.sentences import case_findings
+from xbench.report.findings.standings import Standings
+from xbench.report.layout.tables import terminal_table
 from xbench.results.model import FAULTS, Case
 from xbench.results.run import Run
 from xbench.runner.observer import Observer
@@ -37,9 +38,8 @@ class Printer(Observer):
         if self.bar.live.is_started:
             self.bar.stop()
         if kind is KeyboardInterrupt and self.path:
-            terminal.warn(
-                f"Finished rounds are kept. Go on with: xbench matrix --resume --out {shlex.quote(short(self.path))}"
-            )
+            folder = shlex.quote(short(self.path))
+            terminal.warn(f"Finished rounds are kept. Go on with: xbench matrix --resume --out {folder}")
 
     @contextmanager
     def preparing(self, title: str) -> Iterator[Progress]:
@@ -47,12 +47,8 @@ class Printer(Observer):
             yield progress
 
     def began(self, run: Run, steps: int) -> None:
-        self.path, plan = run.path, run.manifest.plan
-        entries = sum(len(case.entries) for case in plan)
-        terminal.warn(
-            f"{counted(len(plan), 'case')}, {counted(entries, 'entry')}, {counted(run.manifest.rounds, 'round')}.",
-            "dim",
-        )
+        self.path = run.path
+        terminal.warn(f"{_plan_size(run.manifest.plan)}, {counted(run.manifest.rounds, 'round')}.", "dim")
         self.task = self.bar.add_task("", total=steps)
         if terminal.err.is_terminal:
             self.bar.start()
@@ -62,10 +58,7 @@ class Printer(Observer):
         with self.lock:
             self.bar.update(self.task, description=terminal.plain(title), advance=steps, refresh=True)
             if title != self.title and not terminal.err.is_terminal:
-                # A log can't hold a bar.
-                task = self.bar.tasks[0]
-                left = f", about {duration(task.time_remaining)} left" if task.time_remaining else ""
-                terminal.warn(f"[{task.percentage:3.0f}%{left}] {title}", "dim")
+                self._log_progress(title)
             self.title = title
 
     def case_ended(self, run: Run, case: Case) -> None:
@@ -75,6 +68,14 @@ class Printer(Observer):
     def warn(self, text: str) -> None:
         with self._above_bar():
             terminal.warn(f"Warning: {text}")
+
+    def _log_progress(self, title: str) -> None:
+        """A line in place of the bar, which a log can't hold."""
+        task = self.bar.tasks[0]
+        progress = f"{task.percentage:3.0f}%"
+        if task.time_remaining:
+            progress += f", about {duration(task.time_remaining)} left"
+        terminal.warn(f"[{progress}] {title}", "dim")
 
     @contextmanager
     def _above_bar(self) -> Iterator[None]:
@@ -88,30 +89,48 @@ class Printer(Observer):
 
 
 def print_case(run: Run, case: Case) -> None:
-    rows = run.summary[run.summary["case"] == case.name]
-    dataset = run.manifest.datasets.get(case.name)
-    terminal.say()
-    terminal.say(case.name + (f" ({dataset.records:,} records)" if dataset else ""), "bold")
-    for note in [*case.notes, *(dataset.notes if dataset else [])]:
-        terminal.say(f"Note: {note}", "dim")
-    headers, cells = terminal_table(run, case)
-    if cells:
-        terminal.table(headers, cells, right=[name for name in headers[1:] if name not in ("label", "verdict")])
-    for _, row in rows[rows["status"] != "ok"].iterrows():
-        terminal.say(f"{row['entry']}: {row['status']}: {row['reason']}", "red" if row["status"] in FAULTS else "dim")
-    for number, sentence in enumerate(case_findings(run, case)):
-        terminal.say(sentence, None if number else "bold green")
-    for caution in case_cautions(run, case):
+    standings = Standings(run, case)
+    _print_heading(standings)
+    table = terminal_table(standings)
+    if table.rows:
+        terminal.table(table.headers, table.rows, right=table.figure_headers)
+    for row in standings.unranked:
+        style = "red" if row.status in FAULTS else "dim"
+        terminal.say(f"{row.name}: {row.status}: {row.text('reason')}", style)
+    answer, *details = case_findings(standings)
+    terminal.say(answer, "bold green")
+    for sentence in details:
+        terminal.say(sentence)
+    for caution in case_cautions(standings):
         terminal.warn(f"Warning: {caution}")
+
+
+def _print_heading(standings: Standings) -> None:
+    title = standings.case.name
+    notes = list(standings.case.notes)
+    if standings.dataset:
+        title += f" ({standings.dataset.records:,} records)"
+        notes += standings.dataset.notes
+    terminal.say()
+    terminal.say(title, "bold")
+    for note in notes:
+        terminal.say(f"Note: {note}", "dim")
+
+
+def _plan_size(plan: Sequence[Case]) -> str:
+    entries = sum(len(case.entries) for case in plan)
+    return f"{counted(len(plan), 'case')}, {counted(entries, 'entry')}"
 
 
 def print_forecast(forecast: Forecast) -> None:
     for case in forecast.plan:
         terminal.say(case.name, "bold")
         for entry in case.entries:
-            terminal.say(f"  {entry.name}" + (f" ({entry.status}: {entry.reason})" if entry.status != "ok" else ""))
-    entries = sum(len(case.entries) for case in forecast.plan)
-    terminal.say(f"\n{counted(len(forecast.plan), 'case')}, {counted(entries, 'entry')}.")
+            if entry.status == "ok":
+                terminal.say(f"  {entry.name}")
+            else:
+                terminal.say(f"  {entry.name} ({entry.status}: {entry.reason})")
+    terminal.say(f"\n{_plan_size(forecast.plan)}.")
     terminal.say(f"Disk needed for data that is not yet cached: {terminal.size(forecast.disk_bytes)}.")
     terminal.say(f"Time: at least {duration(forecast.least_seconds)} of timed work, plus proofs and warm-ups.")
 
@@ -121,10 +140,16 @@ def print_paths(report: Path) -> None:
 
 
 def short(path: Path) -> str:
-    return os.path.relpath(path) if path.absolute().is_relative_to(Path.cwd()) else str(path)
+    if path.absolute().is_relative_to(Path.cwd()):
+        return os.path.relpath(path)
+    return str(path)
 
 
 def duration(seconds: float) -> str:
+    if seconds < 10:
+        return f"{seconds:.3g} s"
     if seconds < 120:
-        return f"{seconds:.3g} s" if seconds < 10 else f"{seconds:.0f} s"
-    return f"{seconds / 60:.0f} min" if seconds < 7200 else f"{seconds / 3600:.1f} h"
+        return f"{seconds:.0f} s"
+    if seconds < 7200:
+        return f"{seconds / 60:.0f} min"
+    return f"{seconds / 3600:.1f} h"

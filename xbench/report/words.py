@@ -1,4 +1,4 @@
-"""Figures and lists as a report spells them."""
+"""Figures and lists as a report writes them."""
 
 import math
 import re
@@ -7,7 +7,10 @@ from collections.abc import Callable, Iterable
 from xbench.results.statistics import Estimate
 
 NONE = "–"
-Spelling = Callable[[float], str]
+Formatter = Callable[[float], str]
+
+# XML forbids these, or UTF-8 can't hold them, or they reverse the text around them.
+_UNPRINTABLE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 
 
 def number(value: float) -> str:
@@ -17,7 +20,9 @@ def number(value: float) -> str:
         return "0"
     if not 1e-6 <= abs(rounded) < 1e12:
         return f"{rounded:.0e}"
-    return f"{rounded:,.{max(0, 2 - math.floor(math.log10(abs(rounded))))}f}"
+    magnitude = math.floor(math.log10(abs(rounded)))
+    decimals = max(0, 2 - magnitude)
+    return f"{rounded:,.{decimals}f}"
 
 
 def rate(value: float) -> str:
@@ -36,16 +41,24 @@ def size(count: float) -> str:
 
 
 def ratio(value: float) -> str:
-    return f"{value:.2f}" if 0.1 <= value < 1 else f"{value:#.2g}" if value < 0.1 else number(value)
+    if value < 0.1:
+        return f"{value:#.2g}"
+    if value < 1:
+        return f"{value:.2f}"
+    return number(value)
 
 
 def times(value: float) -> str:
     return f"{ratio(value)}×"
 
 
+def floor_percent(share: float) -> float:
+    """Rounded down to a tenth, so that 89.96% is not shown as having reached 90%."""
+    return math.floor(share * 1000 + 1e-6) / 10
+
+
 def percent(share: float) -> str:
-    """Rounded down, so that 89.96% is not shown as having reached 90%."""
-    return f"{math.floor(share * 1000 + 1e-6) / 10:.1f}%"
+    return f"{floor_percent(share):.1f}%"
 
 
 def cores(value: float) -> str:
@@ -56,53 +69,71 @@ def whole(value: float) -> str:
     return f"{round(value):,}"
 
 
-def maybe(value: float | None, spell: Spelling) -> str:
-    return NONE if value is None else spell(value)
+def optional(value: float | None, formatter: Formatter) -> str:
+    return NONE if value is None else formatter(value)
 
 
-def interval(estimate: Estimate, spell: Spelling) -> str:
-    """Empty for a single round, which has none."""
+def with_interval(estimate: Estimate, formatter: Formatter, brief: bool = False) -> str:
+    """The figure, and its interval in brackets. A single round has no interval."""
+    figure = formatter(estimate.value)
     if math.isnan(estimate.low):
-        return ""
+        return figure
     if estimate.high > 1000 * estimate.value:
-        return "wide interval"
-    return f"{spell(estimate.low)} to {spell(estimate.high)}"
-
-
-def spread(estimate: Estimate, spell: Spelling, unit: str = "") -> str:
-    """The figure, its interval in brackets, and then its unit."""
-    bounds = interval(estimate, spell)
-    return spell(estimate.value) + (f" ({bounds})" if bounds else "") + unit
+        interval = "wide" if brief else "wide interval"
+    else:
+        separator = "–" if brief else " to "
+        interval = formatter(estimate.low) + separator + formatter(estimate.high)
+    return f"{figure} ({interval})"
 
 
 def count(amount: int, noun: str, plural: str = "") -> str:
-    return f"{amount:,} {noun if amount == 1 else plural or noun + 's'}"
+    if amount != 1:
+        noun = plural or f"{noun}s"
+    return f"{amount:,} {noun}"
 
 
-def listing(items: Iterable[str], most: int | None = None) -> str:
+def join(items: Iterable[str], most: int | None = None) -> str:
+    """As in "a, b and c". Past `most`, two or more items are counted rather than named."""
     names = list(items)
     if most is not None and len(names) > most + 1:
         names = [*names[:most], f"{len(names) - most} others"]
-    return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
+    if len(names) < 2:
+        return "".join(names)
+    return f"{', '.join(names[:-1])} and {names[-1]}"
+
+
+def tally(counts: Iterable[tuple[str, int]]) -> str:
+    """As in "2 faster and 1 slower"."""
+    return join(f"{amount} {kind}" for kind, amount in counts)
 
 
 def clip(text: str, most: int) -> str:
     """Cut from the middle: the end of an entry's name is its worker count."""
+    if len(text) <= most:
+        return text
     tail = most // 3
-    return text if len(text) <= most else f"{text[: most - tail - 1]}…{text[-tail:]}"
+    head = most - tail - 1
+    return f"{text[:head]}…{text[-tail:]}"
 
 
 def printable(text: str) -> str:
-    """With characters spelled out that XML forbids, UTF-8 can't hold, or that reverse the text around them."""
-    unfit = r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
-    return re.sub(unfit, lambda found: ascii(found[0])[1:-1], text)
+    """With unprintable characters written as escapes."""
+    return _UNPRINTABLE.sub(_escape, text)
 
 
 def one_line(text: str) -> str:
     return printable(" ".join(text.split()))
 
 
+def _escape(character: re.Match[str]) -> str:
+    return character[0].encode("unicode_escape").decode()
+
+
 def _scaled(value: float, units: list[tuple[float, str]]) -> str:
+    """In the largest unit that it reaches, or else the smallest."""
     rounded = float(f"{value:.3g}")
-    scale, unit = next((each for each in units if rounded >= each[0]), units[-1])
+    for scale, unit in units:
+        if rounded >= scale:
+            return number(rounded / scale) + unit
+    scale, unit = units[-1]
     return number(rounded / scale) + unit

@@ -1,7 +1,7 @@
 """Two runs side by side. Their rounds have nothing in common, so every interval is unpaired."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 
 from xbench.errors import XbenchError
@@ -59,7 +59,8 @@ class Comparison:
 
     def regressions(self, percent: float) -> list[Change]:
         """Raises where none could ever be found, so that a check in CI can't pass for lack of evidence."""
-        if all(math.isnan(change.ratio.high) for change in self.changes) and not self.broken:
+        has_interval = any(not math.isnan(change.ratio.high) for change in self.changes)
+        if not has_interval and not self.broken:
             raise XbenchError(
                 "--fail-if-slower needs intervals, and no entry has two rounds in both runs. Repeat them with "
                 f"--rounds {statistics.LEAST_ROUNDS} or more."
@@ -71,39 +72,65 @@ class Comparison:
         return [each for each in self.unmatched if each.broke]
 
 
+@dataclass(frozen=True)
+class _Match:
+    case: str
+    old: Measured
+    new: Measured
+
+
 def compare(old: Run, new: Run) -> Comparison:
     """Match entries by name, in cases of the same name, settings and data."""
-    before, after = ({case.name: case for case in run.manifest.plan} for run in (old, new))
-    found = Comparison(differences=list(_differences(_facts(old.manifest), _facts(new.manifest))))
-    pairs: list[tuple[str, Measured, Measured]] = []
-    for name in before | after:
-        if obstacle := _obstacle(old.manifest, before.get(name), new.manifest, after.get(name)):
-            found.unmatched.append(Unmatched(name, "", obstacle))
+    comparison = Comparison(differences=_differences(_facts(old.manifest), _facts(new.manifest)))
+    old_cases = {case.name: case for case in old.manifest.plan}
+    new_cases = {case.name: case for case in new.manifest.plan}
+    matches = []
+    for name in old_cases | new_cases:
+        reason = _why_incomparable(old.manifest, old_cases.get(name), new.manifest, new_cases.get(name))
+        if reason:
+            comparison.unmatched.append(Unmatched(name, "", reason))
             continue
-        ours, theirs = _entries(old, before[name]), _entries(new, after[name])
-        found.differences.extend(_differences(_conditions(name, ours), _conditions(name, theirs), shared_only=True))
-        for entry in ours | theirs:
-            was, now = (side[entry].outcome[0] if entry in side else "absent" for side in (ours, theirs))
+        old_entries = _entries(old, old_cases[name])
+        new_entries = _entries(new, new_cases[name])
+        comparison.differences.extend(_changed(_conditions(name, old_entries), _conditions(name, new_entries)))
+        for entry in old_entries | new_entries:
+            was = _status(old_entries.get(entry))
+            now = _status(new_entries.get(entry))
             if was == now == "ok":
-                pairs.append((name, ours[entry], theirs[entry]))
+                matches.append(_Match(name, old_entries[entry], new_entries[entry]))
             elif was != now:
-                found.unmatched.append(Unmatched(name, entry, f"was {was}, is {now}", was == "ok" and now in FAULTS))
-    for name, earlier, later in pairs:
-        old_rates, new_rates = (list(each.by_round(rate).values()) for each in (earlier, later))
+                broke = was == "ok" and now in FAULTS
+                comparison.unmatched.append(Unmatched(name, entry, f"was {was}, is {now}", broke))
+    for match in matches:
         # Any one entry can fail a check, so the intervals are corrected for all of them.
-        ratio = statistics.unpaired_ratio(new_rates, old_rates, len(pairs))
-        rates = statistics.mean(old_rates).value, statistics.mean(new_rates).value
-        found.changes.append(Change(name, earlier.entry.name, *rates, ratio))
-    return found
+        comparison.changes.append(_change(match, comparisons=len(matches)))
+    return comparison
 
 
-def _obstacle(old: Manifest, before: Case | None, new: Manifest, after: Case | None) -> str:
-    if not (before and after):
-        return f"only in the {'old' if before else 'new'} run"
-    if changed := list(_differences(before.settings, after.settings, shared_only=True)):
-        return "; ".join(f"{each.what} was {each.old}, is {each.new}" for each in changed)
-    ours, theirs = old.datasets.get(before.name), new.datasets.get(after.name)
-    if ours and theirs and (ours.records, ours.digest) != (theirs.records, theirs.digest):
+def _change(match: _Match, comparisons: int) -> Change:
+    old_rates = list(match.old.by_round(rate).values())
+    new_rates = list(match.new.by_round(rate).values())
+    return Change(
+        case=match.case,
+        entry=match.old.entry.name,
+        old_rate=statistics.mean(old_rates).value,
+        new_rate=statistics.mean(new_rates).value,
+        ratio=statistics.unpaired_ratio(new_rates, old_rates, comparisons),
+    )
+
+
+def _why_incomparable(old: Manifest, old_case: Case | None, new: Manifest, new_case: Case | None) -> str:
+    """Empty where the two cases can be compared."""
+    if old_case is None:
+        return "only in the new run"
+    if new_case is None:
+        return "only in the old run"
+    settings = _changed(old_case.settings, new_case.settings)
+    if settings:
+        return "; ".join(f"{setting.what} was {setting.old}, is {setting.new}" for setting in settings)
+    old_data = old.datasets.get(old_case.name)
+    new_data = new.datasets.get(new_case.name)
+    if old_data and new_data and (old_data.records, old_data.digest) != (new_data.records, new_data.digest):
         return "its data differs"
     return ""
 
@@ -112,25 +139,43 @@ def _entries(run: Run, case: Case) -> dict[str, Measured]:
     return {each.entry.name: each for each in measured(case, run.lines) if not each.entry.control_of}
 
 
+def _status(entry: Measured | None) -> str:
+    if entry is None:
+        return "absent"
+    status, _reason = entry.outcome
+    return status
+
+
 def _conditions(case: str, entries: Mapping[str, Measured]) -> dict[str, object]:
-    trial = next((trial for each in entries.values() for trial in each.timed), None)
-    return {f"{case}: method": trial.method, f"{case}: ran on": trial.machine} if trial else {}
+    for entry in entries.values():
+        if entry.timed:
+            trial = entry.timed[0]
+            return {f"{case}: method": trial.method, f"{case}: ran on": trial.machine}
+    return {}
 
 
 def _facts(manifest: Manifest) -> dict[str, object]:
     facts: dict[str, object] = {"rounds": manifest.rounds, "seconds": manifest.seconds, **manifest.versions}
     for machine in manifest.machines:
-        own = {key: value for key, value in asdict(machine).items() if key not in ("name", "variables")}
+        hardware = asdict(machine)
+        del hardware["name"], hardware["variables"]
         name = "machine" if machine.name == "local" else machine.name
-        facts |= {f"{name}: {key}": value for key, value in (own | machine.variables).items()}
+        for key, value in (hardware | machine.variables).items():
+            facts[f"{name}: {key}"] = value
     for backend in manifest.backends:
-        facts |= {f"{backend.key}: {library}": version for library, version in backend.versions.items()}
+        for library, version in backend.versions.items():
+            facts[f"{backend.key}: {library}"] = version
     return facts
 
 
-def _differences(
-    old: Mapping[str, object], new: Mapping[str, object], shared_only: bool = False
-) -> Iterator[Difference]:
+def _differences(old: Mapping[str, object], new: Mapping[str, object]) -> list[Difference]:
+    differences = []
     for what in {**old, **new}:
-        if old.get(what) != new.get(what) and (not shared_only or (what in old and what in new)):
-            yield Difference(what, str(old.get(what, "none")), str(new.get(what, "none")))
+        if old.get(what) != new.get(what):
+            differences.append(Difference(what, str(old.get(what, "none")), str(new.get(what, "none"))))
+    return differences
+
+
+def _changed(old: Mapping[str, object], new: Mapping[str, object]) -> list[Difference]:
+    """The differences in what both sides record."""
+    return [each for each in _differences(old, new) if each.what in old and each.what in new]

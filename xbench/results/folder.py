@@ -35,11 +35,11 @@ def write_manifest(folder: Path, manifest: Manifest) -> None:
 
 def append_trials(folder: Path, trials: Sequence[Trial]) -> None:
     with (folder / TRIALS).open("a") as file:
-        file.write(_lines(trials))
+        file.write(_json_lines(trials))
 
 
 def rewrite_trials(folder: Path, trials: Sequence[Trial]) -> None:
-    replace(folder / TRIALS, _lines(trials))
+    replace(folder / TRIALS, _json_lines(trials))
 
 
 def replace(path: Path, text: str) -> None:
@@ -55,32 +55,44 @@ def replace(path: Path, text: str) -> None:
         draft.unlink(missing_ok=True)
 
 
-def _lines(trials: Sequence[Trial]) -> str:
-    known = ({key: value for key, value in asdict(trial).items() if value not in (None, "")} for trial in trials)
-    return "".join(json.dumps(line) + "\n" for line in known)
+def _json_lines(trials: Sequence[Trial]) -> str:
+    lines = []
+    for trial in trials:
+        known = {key: value for key, value in asdict(trial).items() if value not in (None, "")}
+        lines.append(json.dumps(known) + "\n")
+    return "".join(lines)
 
 
 def _read_manifest(path: Path) -> Manifest:
     try:
         stored = json.loads(path.read_bytes())
-        version = stored.get("format_version") if isinstance(stored, dict) else None
-        if isinstance(version, int) and version > FORMAT_VERSION:
-            raise XbenchError(
-                f"{path} has format version {version}, from a newer xbench; this one reads up to version "
-                f"{FORMAT_VERSION}. Upgrade xbench to open it."
-            )
+        _check_version(stored, path)
         return _MANIFEST.validate_python(stored)
     except ValueError as error:
         raise XbenchError(f"{path} is damaged: {_cause(error)}.") from None
 
 
+def _check_version(stored: object, path: Path) -> None:
+    if not isinstance(stored, dict):
+        return
+    version = stored.get("format_version")
+    if isinstance(version, int) and version > FORMAT_VERSION:
+        raise XbenchError(
+            f"{path} has format version {version}, from a newer xbench; this one reads up to version "
+            f"{FORMAT_VERSION}. Upgrade xbench to open it."
+        )
+
+
 def _read_trials(path: Path) -> list[Trial]:
-    lines = path.read_bytes().split(b"\n") if path.exists() else []
+    if not path.exists():
+        return []
+    lines = path.read_bytes().split(b"\n")
     trials = []
     for number, line in enumerate(lines, 1):
+        if not line.strip():
+            continue
         try:
-            if line.strip():
-                trials.append(_TRIAL.validate_python(json.loads(line)))
+            trials.append(_TRIAL.validate_python(json.loads(line)))
         except ValueError as error:
             # A last line with no end was torn by a crash, and its trial will be run again.
             if number < len(lines):
@@ -91,5 +103,6 @@ def _read_trials(path: Path) -> list[Trial]:
 def _cause(error: ValueError) -> str:
     if isinstance(error, ValidationError):
         first = error.errors()[0]
-        return f"{'.'.join(map(str, first['loc']))}: {first['msg']}"
+        field = ".".join(map(str, first["loc"]))
+        return f"{field}: {first['msg']}"
     return str(error)

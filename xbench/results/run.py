@@ -27,7 +27,8 @@ class Run:
     def trials(self) -> pd.DataFrame:
         """A row for each finished trial."""
         rows = [storable(asdict(trial)) | {"records_per_s": rate(trial)} for trial in self.lines]
-        return pd.DataFrame(rows, columns=[*(field.name for field in fields(Trial)), "records_per_s"])
+        stored_columns = [field.name for field in fields(Trial)]
+        return pd.DataFrame(rows, columns=[*stored_columns, "records_per_s"])
 
     def __repr__(self) -> str:
         return f"Run({str(self.path)!r})"

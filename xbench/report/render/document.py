@@ -1,7 +1,8 @@
 """A report's parts, as both templates take them. Every string is plain text, which the templates escape."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import Literal
 
 
 @dataclass(frozen=True)
@@ -28,8 +29,7 @@ class Heading:
 @dataclass(frozen=True)
 class Paragraph:
     text: Text
-    # "lead", "note" or "warning".
-    style: str = ""
+    style: Literal["", "lead", "note", "warning"] = ""
 
 
 @dataclass(frozen=True)
@@ -77,5 +77,28 @@ Block = Heading | Paragraph | Bullets | Table | Charts | Code | Folded
 
 
 def spans(text: Text) -> list[Span]:
-    parts = [text] if isinstance(text, str | Span) else text
-    return [Span(part) if isinstance(part, str) else part for part in parts]
+    if isinstance(text, str):
+        return [Span(text)]
+    if isinstance(text, Span):
+        return [text]
+    found = []
+    for part in text:
+        found += spans(part)
+    return found
+
+
+def separated(parts: Sequence[Span], separator: str) -> list[str | Span]:
+    joined: list[str | Span] = []
+    for part in parts:
+        if joined:
+            joined.append(separator)
+        joined.append(part)
+    return joined
+
+
+def charts_in(blocks: Sequence[Block]) -> Iterator[Chart]:
+    for block in blocks:
+        if isinstance(block, Charts):
+            yield from block.charts
+        elif isinstance(block, Folded):
+            yield from charts_in(block.blocks)

@@ -1,13 +1,11 @@
-"""The method, the machines and versions, and the command that repeats a run."""
+"""How a run was measured, in brief. docs/method.md gives the reasons."""
 
-from xbench.report import words
-from xbench.report.document import Block, Bullets, Code, Paragraph, Span, Table
-from xbench.results.folder import STUDY
 from xbench.results.model import Manifest
 from xbench.results.statistics import ALPHA, LEAST_ROUNDS, MARGIN
 
 
-def method(manifest: Manifest) -> list[Block]:
+def method_points(manifest: Manifest) -> dict[str, str]:
+    """Each paragraph, by its title."""
     points = {
         "Proof before rank": (
             "An untimed trial of each entry hashes every record; the count and the sum of the hashes must equal the "
@@ -41,7 +39,7 @@ def method(manifest: Manifest) -> list[Block]:
             "is the peak in the untimed trial, with mapped files and the framework's import counted apart."
         ),
     }
-    if any(case.settings.get("step_ms") for case in manifest.plan):
+    if any(case.step_ms for case in manifest.plan):
         points["Utilisation"] = (
             "Step time over total time, the first batch left out, as in MLPerf Storage. The step is a sleep after "
             "each batch, shorter in proportion after a short batch. No accelerator took part."
@@ -50,37 +48,4 @@ def method(manifest: Manifest) -> list[Block]:
         "These are measurements of particular pipelines, not of whole frameworks, and they leave out augmentation and "
         "the copy to an accelerator. Unless a case says otherwise, its files were in the page cache if they fit."
     )
-    return [Bullets([[Span(f"{title}.", strong=True), f" {text}"] for title, text in points.items()])]
-
-
-def machines_and_versions(manifest: Manifest) -> list[Block]:
-    machines = [
-        [
-            machine.name,
-            machine.cpu,
-            f"{machine.cpus_used} of {machine.cpus}",
-            f"{words.number(machine.memory_gb)} GiB",
-            machine.system,
-            " ".join(f"{name}={value}" for name, value in machine.variables.items()) or words.NONE,
-        ]
-        for machine in manifest.machines
-    ]
-    versions = [["harness", _versions(manifest.versions)]]
-    versions += [[backend.key, backend.problem or _versions(backend.versions)] for backend in manifest.backends]
-    return [
-        Table(["machine", "processor", "CPUs used", "memory", "system", "variables"], machines),
-        Table(["part", "versions"], versions),
-    ]
-
-
-def repeat(manifest: Manifest) -> list[Block]:
-    return [
-        Paragraph(f"Started {manifest.started}, with seed {manifest.seed}. Private paths and addresses are masked."),
-        Code(manifest.command, "sh"),
-        Paragraph(f"Or, from the run's folder, where {STUDY} holds every choice:"),
-        Code(f"xbench matrix --study {STUDY}", "sh"),
-    ]
-
-
-def _versions(versions: dict[str, str]) -> str:
-    return ", ".join(f"{name} {version}" for name, version in versions.items())
+    return points

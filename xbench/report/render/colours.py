@@ -13,8 +13,12 @@ def backend_colours(manifest: Manifest) -> dict[str, str]:
     """By host, in the plan's order. A backend's second environment is a rival, and gets a colour of its own."""
     colours: dict[str, str] = {}
     spare = cycle(_OTHERS)
-    for entry in (entry for case in manifest.plan for entry in case.entries):
-        if entry.host not in colours:
-            own = _BUILT_IN.get(entry.backend)
-            colours[entry.host] = own if own and own not in colours.values() else next(spare)
+    for case in manifest.plan:
+        for entry in case.entries:
+            if entry.host in colours:
+                continue
+            colour = _BUILT_IN.get(entry.backend)
+            if colour is None or colour in colours.values():
+                colour = next(spare)
+            colours[entry.host] = colour
     return colours

@@ -1,0 +1,141 @@
+"""Reasons to doubt a case's figures, each with what to do about it."""
+
+from xbench.report.findings.standings import RATE, UTILISATION, Row, Standings, best_first, best_of_each_backend, names
+from xbench.results import statistics
+from xbench.results.statistics import LEAST_ROUNDS
+
+MAX_START_UP_SHARE = 0.5
+# Stricter for a backend's best entry, on which the headline rests.
+MAX_START_UP_SHARE_OF_BEST = 0.25
+MAX_OTHER_CORES = 0.2
+MAX_SUGGESTED_ROUNDS = 200
+# For each core in use. A fault takes from under 1 µs to over 5 µs, on a virtual machine.
+MAX_PAGE_FAULTS_PER_S = 75_000
+# Without the last, glibc would still give back the heaps of TensorFlow's threads.
+KEEP_THE_HEAP = {"MALLOC_TRIM_THRESHOLD_": 2**30, "MALLOC_MMAP_THRESHOLD_": 2**25, "MALLOC_ARENA_MAX": 1}
+
+
+def case_cautions(standings: Standings) -> list[str]:
+    if not standings.ranked:
+        return []
+    cautions = []
+    for check in (_unfinished, _false_verdicts, _start_up, _page_faults, _wide_intervals, _other_load):
+        cautions += check(standings)
+    return cautions
+
+
+def _unfinished(standings: Standings) -> list[str]:
+    done = min(row.rounds for row in standings.ranked)
+    planned = standings.manifest.rounds
+    if done >= planned:
+        return []
+    return [f"Only {done} of {planned} rounds finished. Go on with --resume."]
+
+
+def _false_verdicts(standings: Standings) -> list[str]:
+    cautions = []
+    for row in standings.ranked:
+        verdict = row.text("control_verdict")
+        if verdict in ("faster", "slower"):
+            cautions.append(
+                f"The control was called {verdict} than its identical twin, so other verdicts in this case may be "
+                "false too. Repeat the run on a quieter machine."
+            )
+    return cautions
+
+
+def _start_up(standings: Standings) -> list[str]:
+    # There, start-up is the very thing measured.
+    if standings.ranks_by_first_batch:
+        return []
+    remedy = "Raise --set records=N" if standings.case.data is None else "Measure on more data"
+
+    slow = [row for row in standings.rivals if _start_up_share(row) > MAX_START_UP_SHARE]
+    if slow:
+        worst = max(map(_start_up_share, slow))
+        return [
+            f"A pass is mostly start-up for {names(slow)}: up to {worst:.0%} of it goes by before the "
+            f"first batch, so the rate says little about a long epoch. {remedy}."
+        ]
+
+    leaders = best_of_each_backend(standings.rivals, RATE).values()
+    slow = [row for row in leaders if _start_up_share(row) > MAX_START_UP_SHARE_OF_BEST]
+    if slow and len(leaders) > 1:
+        worst = max(map(_start_up_share, slow))
+        return [
+            f"For {names(slow)}, up to {worst:.0%} of a pass goes by before the "
+            f"first batch, so a long epoch may compare the backends differently. {remedy}."
+        ]
+    return []
+
+
+def _start_up_share(row: Row) -> float:
+    return min(1, row["pass_start_s"] / row["pass_s"])
+
+
+def _page_faults(standings: Standings) -> list[str]:
+    machines = standings.manifest.machines
+    if all(KEEP_THE_HEAP.keys() <= machine.variables.keys() for machine in machines):
+        return []
+    faulting = [row for row in standings.rivals if _faults_often(row)]
+    if not faulting:
+        return []
+    worst = max(row["page_faults_per_s"] for row in faulting)
+    variables = " ".join(f"{name}={value}" for name, value in KEEP_THE_HEAP.items())
+    return [
+        f"Fresh memory may slow {names(faulting)}: up to {worst:,.0f} page faults "
+        "a second. glibc may be returning each batch to the kernel, which depends on the heap's layout and can cost "
+        f"up to 4×. To see how much it costs here, run again with {variables} in the environment."
+    ]
+
+
+def _faults_often(row: Row) -> bool:
+    return row["page_faults_per_s"] > MAX_PAGE_FAULTS_PER_S * max(1, row["cores"])
+
+
+def _wide_intervals(standings: Standings) -> list[str]:
+    if len(standings.rivals) < 2:
+        return []
+    if standings.manifest.rounds < LEAST_ROUNDS:
+        return [f"Verdicts need at least {LEAST_ROUNDS} rounds. Use --rounds {LEAST_ROUNDS} or more."]
+    if standings.rivals[0].rounds < LEAST_ROUNDS or standings.metric is UTILISATION:
+        return []
+    needed = _rounds_needed(standings)
+    if not needed:
+        return []
+    feasible = [rounds for rounds in needed.values() if rounds]
+    if feasible:
+        which = "that" if len(feasible) == len(needed) else f"{len(feasible)} of the {len(needed)}"
+        remedy = f"If the estimates and the scatter hold, --rounds {max(feasible)} would settle {which}."
+    else:
+        remedy = f"Even --rounds {MAX_SUGGESTED_ROUNDS} may not settle that; try a quieter machine, or accept a tie."
+    return [f"The intervals are too wide for a verdict on {names(needed)}. {remedy}"]
+
+
+def _rounds_needed(standings: Standings) -> dict[Row, int | None]:
+    """For each entry that lacks a verdict against the best, or against the baseline. None: too many to suggest."""
+    rows = best_first(standings.contenders or standings.rivals, standings.metric)
+    best, *others = rows or standings.rivals
+    needed: dict[Row, int | None] = {}
+    for row in others:
+        gap = standings.gap(row, best, standings.metric)
+        if gap.ratio and gap.verdict == "inconclusive":
+            needed[row] = statistics.rounds_needed(gap.ratio, standings.comparisons, MAX_SUGGESTED_ROUNDS)
+    for row in standings.rivals:
+        if row.verdict == "inconclusive" and row not in needed:
+            rounds = int(row["rounds_needed"])
+            needed[row] = rounds if 0 < rounds <= MAX_SUGGESTED_ROUNDS else None
+    return needed
+
+
+def _other_load(standings: Standings) -> list[str]:
+    loads = [row["other_load"] for row in standings.ranked if row.get("other_load") is not None]
+    if not loads:
+        return []
+    mean_load = sum(loads) / len(loads)
+    if mean_load <= MAX_OTHER_CORES:
+        return []
+    return [
+        f"Other programs used {mean_load:.1f} cores during the timings, which can hurt parallel entries most. "
+        "Stop them and repeat the run."
+    ]

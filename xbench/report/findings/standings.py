@@ -1,0 +1,227 @@
+"""One case's rows of the summary, and the paired comparisons on which every sentence rests."""
+
+from collections.abc import Callable, Hashable, Iterable, Mapping
+from dataclasses import dataclass
+from operator import attrgetter, itemgetter
+from typing import Any
+
+import pandas as pd
+
+from xbench import scenarios
+from xbench.report import words
+from xbench.results import statistics, summary
+from xbench.results.model import Case, Entry, Trial
+from xbench.results.run import Run
+from xbench.results.statistics import Estimate
+from xbench.scenarios.base import Ranking
+
+# The utilisation at which an accelerator counts as fed, as in MLPerf Storage.
+TARGET_UTILISATION = 0.9
+
+
+@dataclass(frozen=True)
+class Metric:
+    """A figure by which entries are ranked."""
+
+    # Of the summary.
+    column: str
+    title: str
+    of_trial: Callable[[Trial], float | None]
+    format: words.Formatter
+    less_is_better: bool = False
+
+
+def _cpu_per_record(trial: Trial) -> float | None:
+    if not (trial.cpu_seconds and trial.records and trial.passes):
+        return None
+    return trial.cpu_seconds / (trial.records * trial.passes)
+
+
+RATE = Metric("records_per_s", "records/s", summary.rate, words.rate)
+WAIT = Metric("first_batch_s", "first batch", attrgetter("first_batch_s"), words.duration, less_is_better=True)
+UTILISATION = Metric("utilisation", "utilisation", attrgetter("utilisation"), words.percent)
+CPU = Metric("cpu_s_per_million", "CPU s per million records", _cpu_per_record, words.number, less_is_better=True)
+
+
+@dataclass(frozen=True, eq=False)
+class Row:
+    """An entry's trials, and its row of the summary."""
+
+    measured: summary.Measured
+    cells: Mapping[Hashable, Any]
+
+    @property
+    def entry(self) -> Entry:
+        return self.measured.entry
+
+    @property
+    def name(self) -> str:
+        return self.entry.name
+
+    @property
+    def rounds(self) -> int:
+        return len(self.measured.timed)
+
+    @property
+    def status(self) -> str:
+        return self.text("status")
+
+    @property
+    def verdict(self) -> str:
+        """On its rate, against the baseline's."""
+        return self.text("verdict")
+
+    def text(self, column: str) -> str:
+        return str(self.cells[column])
+
+    def get(self, column: str) -> float | None:
+        if pd.isna(self.cells[column]):
+            return None
+        return float(self.cells[column])
+
+    def __getitem__(self, column: str) -> float:
+        """Zero where the figure is missing."""
+        return self.get(column) or 0.0
+
+    def estimate(self, column: str) -> Estimate:
+        low = float(self.cells.get(f"{column}_low", "nan"))
+        high = float(self.cells.get(f"{column}_high", "nan"))
+        return Estimate(self[column], low, high, self.rounds)
+
+
+@dataclass(frozen=True)
+class Gap:
+    """How one entry did against another: a ratio above 1, and `faster`, mean better."""
+
+    ratio: Estimate | None
+    verdict: str
+
+    def format(self, unit: str = "", inverse: bool = False) -> str:
+        ratio = self.ratio
+        if ratio is None:
+            return words.NONE
+        if inverse:
+            ratio = Estimate(1 / ratio.value, 1 / ratio.high, 1 / ratio.low, ratio.samples)
+        return words.with_interval(ratio, words.times) + unit
+
+
+class Standings:
+    """A case's rows, from the highest rate down. Each of these lists narrows the one before it:
+
+    - `rows`: every entry;
+    - `ranked`: those that were verified and timed;
+    - `rivals`: without controls, which are copies of other entries;
+    - `contenders`: without a cluster case's local references.
+    """
+
+    def __init__(self, run: Run, case: Case) -> None:
+        self.manifest = run.manifest
+        self.case = case
+        self.dataset = run.manifest.datasets.get(case.name)
+        self.rows = _rows(run, case)
+        self.ranked = [row for row in self.rows if row.status == "ok"]
+        self.unranked = [row for row in self.rows if row.status != "ok"]
+        self.rivals = [row for row in self.ranked if not row.entry.control_of]
+        self.contenders = [row for row in self.rivals if not self.is_reference(row)]
+        self.comparisons = statistics.pairs(len(self.ranked), baseline_was_chosen=False)
+        self.metric = self._deciding_metric()
+
+    @property
+    def baseline(self) -> Row | None:
+        for row in self.ranked:
+            if row.verdict == "baseline":
+                return row
+        return None
+
+    @property
+    def machine(self) -> str:
+        """Empty where nothing was timed."""
+        if not self.ranked:
+            return ""
+        return self.ranked[0].measured.timed[0].machine
+
+    @property
+    def run_has_several_machines(self) -> bool:
+        return len(self.manifest.machines) > 1
+
+    @property
+    def run_uses_tpu(self) -> bool:
+        return bool(self.manifest.study.get("tpu"))
+
+    @property
+    def ranks_by_first_batch(self) -> bool:
+        # A run stored by another version may hold a scenario that this one lacks.
+        if self.case.scenario not in scenarios.NAMES:
+            return False
+        return scenarios.get(self.case.scenario).ranking is Ranking.FIRST_BATCH
+
+    @property
+    def batch_noun(self) -> str:
+        """What a case that is ranked by its first batch calls one."""
+        return "name" if self.case.batch_size == 1 else "batch"
+
+    def is_reference(self, row: Row) -> bool:
+        """Whether it reads locally in a case that is about streaming through a cluster."""
+        return self.case.on_cluster and not row.entry.has_servers
+
+    def label(self, row: Row) -> str:
+        if row.entry.control_of:
+            return "control"
+        if self.is_reference(row):
+            return "local"
+        return row.entry.label
+
+    def gap(self, one: Row, other: Row, metric: Metric = RATE) -> Gap:
+        """Paired by round, and corrected for every pair in the case, since these two were picked afterwards."""
+        if metric.less_is_better:
+            ratio = summary.ratio(other.measured, one.measured, self.comparisons, metric.of_trial)
+        else:
+            ratio = summary.ratio(one.measured, other.measured, self.comparisons, metric.of_trial)
+        if ratio is None:
+            return Gap(None, "inconclusive")
+        return Gap(ratio, statistics.verdict(ratio))
+
+    def winning_backend(self) -> str | None:
+        """The backend whose best entry has a verdict over every entry of the others, if there are others."""
+        rows = best_first(self.contenders, self.metric)
+        if not rows:
+            return None
+        best = rows[0]
+        others = [row for row in rows if row.entry.host != best.entry.host]
+        verdicts = {self.gap(row, best, self.metric).verdict for row in others}
+        if verdicts == {"slower"}:
+            return best.entry.host
+        return None
+
+    def _deciding_metric(self) -> Metric:
+        if self.case.step_ms:
+            wanted = UTILISATION
+        elif self.ranks_by_first_batch:
+            wanted = WAIT
+        else:
+            return RATE
+        was_measured = any(row.get(wanted.column) for row in self.rivals)
+        return wanted if was_measured else RATE
+
+
+def best_first(rows: Iterable[Row], metric: Metric) -> list[Row]:
+    """Leaves out the rows that lack the figure."""
+    known = [row for row in rows if row.get(metric.column)]
+    return sorted(known, key=itemgetter(metric.column), reverse=not metric.less_is_better)
+
+
+def best_of_each_backend(rows: Iterable[Row], metric: Metric) -> dict[str, Row]:
+    best: dict[str, Row] = {}
+    for row in best_first(rows, metric):
+        best.setdefault(row.entry.host, row)
+    return best
+
+
+def names(rows: Iterable[Row]) -> str:
+    return words.join([row.name for row in rows], most=3)
+
+
+def _rows(run: Run, case: Case) -> list[Row]:
+    by_entry = {measured.entry.name: measured for measured in summary.measured(case, run.lines)}
+    table = summary.summarise(run.manifest, run.lines, [case])
+    return [Row(by_entry[cells["entry"]], cells) for cells in table.to_dict("records")]

@@ -1,0 +1,1 @@
+"""Which blocks, tables and charts a report has, and in what order."""

@@ -1,0 +1,50 @@
+"""The method, the machines and versions, and the command that repeats a run."""
+
+from xbench.report import words
+from xbench.report.findings.method import method_points
+from xbench.report.render.document import Block, Bullets, Code, Paragraph, Span, Table, Text
+from xbench.results.folder import STUDY
+from xbench.results.model import Machine, Manifest
+
+
+def method(manifest: Manifest) -> list[Block]:
+    items: list[Text] = []
+    for title, text in method_points(manifest).items():
+        items.append([Span(f"{title}.", strong=True), f" {text}"])
+    return [Bullets(items)]
+
+
+def machines_and_versions(manifest: Manifest) -> list[Block]:
+    machines = [_machine_cells(machine) for machine in manifest.machines]
+    versions = [["harness", _versions(manifest.versions)]]
+    for backend in manifest.backends:
+        versions.append([backend.key, backend.problem or _versions(backend.versions)])
+    return [
+        Table(["machine", "processor", "CPUs used", "memory", "system", "variables"], machines),
+        Table(["part", "versions"], versions),
+    ]
+
+
+def repeat(manifest: Manifest) -> list[Block]:
+    return [
+        Paragraph(f"Started {manifest.started}, with seed {manifest.seed}. Private paths and addresses are masked."),
+        Code(manifest.command, "sh"),
+        Paragraph(f"Or, from the run's folder, where {STUDY} holds every choice:"),
+        Code(f"xbench matrix --study {STUDY}", "sh"),
+    ]
+
+
+def _versions(versions: dict[str, str]) -> str:
+    return ", ".join(f"{name} {version}" for name, version in versions.items())
+
+
+def _machine_cells(machine: Machine) -> list[str]:
+    variables = " ".join(f"{name}={value}" for name, value in machine.variables.items())
+    return [
+        machine.name,
+        machine.cpu,
+        f"{machine.cpus_used} of {machine.cpus}",
+        f"{words.number(machine.memory_gb)} GiB",
+        machine.system,
+        variables or words.NONE,
+    ]

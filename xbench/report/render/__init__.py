@@ -1,0 +1,1 @@
+"""How blocks look as Markdown, HTML and SVG. Imports neither `findings` nor `layout`."""

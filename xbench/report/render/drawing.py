@@ -1,0 +1,261 @@
+"""Bars and curves as small SVG files, narrow enough to read on a phone."""
+
+import io
+import math
+import re
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+import matplotlib
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.patches import Rectangle
+from matplotlib.text import Text
+from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
+
+from xbench.report import words
+from xbench.results.statistics import Estimate
+
+# In points, which are also the unit of every position below.
+WIDTH = 340
+MARGIN = 6
+HEADER_HEIGHT = 52
+ROW_HEIGHT = 25
+LEGEND_ROW_HEIGHT = 13
+# After a bar, for its figure.
+FIGURE_WIDTH = 48
+
+INK = "#1f2328"
+GREY = "#59636e"
+FAINT = "#e6e9ed"
+MARKERS = "os^Dv<>P"
+
+_REDUNDANT = re.compile(
+    r"""font-family: [^;"]+;? ?"""
+    r"|; text-anchor: start"
+    r'| transform="rotate\(-0 [^"]+"'
+    r'|(?<=<g) id="[^"]+"'
+)
+
+
+@dataclass(frozen=True)
+class Bar:
+    name: str
+    label: str
+    colour: str
+    # One for each panel.
+    values: Sequence[Estimate | None]
+
+
+@dataclass(frozen=True)
+class Panel:
+    """One figure of a chart, and how its values are shown."""
+
+    title: str
+    format: words.Formatter
+    # A share of 1 to mark; the panel then runs from 0 to 1.
+    goal: float | None = None
+
+
+@dataclass(frozen=True)
+class Curve:
+    name: str
+    colour: str
+    # By position on the x axis.
+    points: dict[int, Estimate]
+
+
+@dataclass(frozen=True)
+class XAxis:
+    title: str
+    ticks: Sequence[str]
+    # Whether the ticks are steps on a scale, so that lines may join the points.
+    is_scale: bool
+
+
+@dataclass(frozen=True)
+class _Track:
+    """Where a panel's bars lie."""
+
+    left: float
+    length: float
+    points_per_unit: float
+
+
+def bars(title: str, subtitle: str, panels: Sequence[Panel], rows: Sequence[Bar]) -> str:
+    """Each bar starts at zero and has its figure beside it, so the chart needs no axis."""
+    height = HEADER_HEIGHT + ROW_HEIGHT * len(rows) + 4
+    top = height - HEADER_HEIGHT
+    panel_width = (WIDTH - 2 * MARGIN) / len(panels)
+    length = panel_width - FIGURE_WIDTH
+    with _canvas(title, subtitle, height) as figure:
+        for index, row in enumerate(rows):
+            _place(figure, _text(MARGIN, top - ROW_HEIGHT * index - 7, _caption(row)))
+        for column, panel in enumerate(panels):
+            values = [row.values[column] for row in rows]
+            track = _Track(MARGIN + column * panel_width, length, length / _full_scale(panel, values))
+            _place(figure, _text(track.left, top + 8, panel.title, GREY, weight="bold"))
+            for index, value in enumerate(values):
+                if value:
+                    y = top - ROW_HEIGHT * index - 15
+                    end = _draw_bar(figure, track, y, value, rows[index].colour)
+                    if panel.goal:
+                        _draw_goal(figure, track, y, panel.goal)
+                        end = track.length
+                    _place(figure, _text(track.left + end + 5, y - 3, panel.format(value.value)))
+        return _svg(figure)
+
+
+def curves(title: str, subtitle: str, lines: Sequence[Curve], x_axis: XAxis, panel: Panel) -> str:
+    legend_height = LEGEND_ROW_HEIGHT * len(lines) + 4
+    height = 215 + legend_height
+    values = []
+    for line in lines:
+        values += [point.value for point in line.points.values()]
+    logarithmic = max(values) > 30 * min(values) and not panel.goal
+    if logarithmic:
+        title += " (log scale)"
+    with _canvas(title, subtitle, height) as figure:
+        axes = figure.add_axes((52 / WIDTH, (legend_height + 32) / height, (WIDTH - 62) / WIDTH, 145 / height))
+        for index, line in enumerate(lines):
+            marker = MARKERS[index % len(MARKERS)]
+            style: dict[str, Any] = {"color": line.colour, "marker": marker, "markersize": 4.5, "markeredgewidth": 0}
+            # Side by side, so that intervals don't hide each other.
+            offset = 0.03 * (index - (len(lines) - 1) / 2)
+            _draw_curve(axes, line, offset, style, joined=x_axis.is_scale)
+            legend_y = legend_height - LEGEND_ROW_HEIGHT * index - 8
+            _place(figure, Line2D([56], [legend_y + 3], **style))
+            _place(figure, _text(64, legend_y, words.clip(line.name, 50)))
+        _set_y_axis(axes, panel, values, logarithmic)
+        _set_x_axis(axes, x_axis)
+        axes.tick_params(length=0, labelsize=9, labelcolor=GREY)
+        axes.grid(axis="y", color=FAINT)
+        axes.set(axisbelow=True, frame_on=False)
+        return _svg(figure)
+
+
+def _caption(row: Bar) -> str:
+    name = words.clip(row.name, 46)
+    return f"{name}  ·  {row.label}" if row.label else name
+
+
+def _full_scale(panel: Panel, values: Sequence[Estimate | None]) -> float:
+    """The value at which a bar fills its track."""
+    if panel.goal:
+        return 1
+    known = [value for value in values if value]
+    longest = max((value.value for value in known), default=0)
+    reach = longest
+    for value in known:
+        # One wild interval must not squash every bar; it ends in an arrow.
+        if value.high > 0:
+            reach = max(reach, min(value.high, 1.3 * longest))
+    return reach or 1
+
+
+def _draw_bar(figure: Figure, track: _Track, y: float, value: Estimate, colour: str) -> float:
+    """Returns how far it reaches, interval included."""
+    width = max(value.value * track.points_per_unit, 0.8)
+    _place(figure, Rectangle((track.left, y - 4), width, 8, facecolor=colour, linewidth=0))
+    if math.isnan(value.low):
+        return width
+    reach = value.high * track.points_per_unit
+    low = track.left + value.low * track.points_per_unit
+    high = track.left + min(reach, track.length)
+    arrow = 3 if reach > track.length + 0.01 else 0
+    xs = [low, low, low, high, high - arrow, high, high - arrow]
+    ys = [y - 2, y + 2, y, y, y + 2, y, y - 2]
+    _place(figure, Line2D(xs, ys, color=INK, linewidth=0.7))
+    return max(width, high - track.left)
+
+
+def _draw_goal(figure: Figure, track: _Track, y: float, goal: float) -> None:
+    x = track.left + goal * track.length
+    _place(figure, Line2D([x, x], [y - 6, y + 6], color=GREY, linewidth=0.8, dashes=(2, 1)))
+
+
+def _draw_curve(axes: Axes, line: Curve, offset: float, style: dict[str, Any], joined: bool) -> None:
+    xs = [x + offset for x in line.points]
+    ys = [point.value for point in line.points.values()]
+    axes.add_line(Line2D(xs, ys, linewidth=1.3 if joined else 0, **style))
+    # One line draws all the intervals, since a NaN lifts the pen.
+    interval_xs = []
+    interval_ys = []
+    for x, point in line.points.items():
+        interval_xs += [x + offset] * 3
+        interval_ys += [point.low, point.high, math.nan]
+    axes.add_line(Line2D(interval_xs, interval_ys, color=line.colour, linewidth=0.8))
+
+
+def _set_y_axis(axes: Axes, panel: Panel, values: Sequence[float], logarithmic: bool) -> None:
+    def tick_label(y: float, _position: int) -> str:
+        if not y:
+            return "0"
+        return re.sub(r"\.0+(?!\d)", "", panel.format(y))
+
+    if logarithmic:
+        axes.set(yscale="log", ylim=(min(values) / 2, max(values) * 2))
+        axes.yaxis.set_major_locator(LogLocator(numticks=6))
+        axes.yaxis.set_minor_locator(NullLocator())
+    else:
+        axes.set_ylim(0, 1.04 if panel.goal else 1.2 * max(values))
+        axes.yaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
+    if panel.goal:
+        axes.axhline(panel.goal, color=GREY, linewidth=0.8, dashes=(3, 2))
+    axes.yaxis.set_major_formatter(FuncFormatter(tick_label))
+
+
+def _set_x_axis(axes: Axes, x_axis: XAxis) -> None:
+    count = len(x_axis.ticks)
+    axes.set_xlim(-0.3, count - 0.7)
+    axes.set_xticks(range(count), x_axis.ticks)
+    title = x_axis.title
+    if x_axis.is_scale and count > 2:
+        title += " (evenly spaced)"
+    axes.set_xlabel(title, color=GREY, size=9)
+
+
+@contextmanager
+def _canvas(title: str, subtitle: str, height: float) -> Iterator[Figure]:
+    with matplotlib.rc_context(), warnings.catch_warnings():
+        # The user's own style must not reach a report.
+        matplotlib.rcdefaults()
+        matplotlib.rcParams.update({"svg.fonttype": "none", "svg.hashsalt": "xbench", "text.parse_math": False})
+        # Text stays text, which the reader's browser draws in its own fonts.
+        warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
+        figure = Figure(figsize=(WIDTH / 72, height / 72), dpi=72)
+        _place(figure, _text(MARGIN, height - 14, words.clip(title, 56), size=10.5, weight="bold"))
+        _place(figure, _text(MARGIN, height - 27, words.clip(subtitle, 72), GREY, size=8.5))
+        yield figure
+
+
+def _text(x: float, y: float, text: str, colour: str = INK, **font: Any) -> Text:
+    font.setdefault("size", 9)
+    return Text(x, y, words.one_line(text), color=colour, **font)
+
+
+def _place(figure: Figure, artist: Artist) -> None:
+    # At 72 dots an inch, a dot is a point.
+    artist.set_transform(matplotlib.transforms.IdentityTransform())
+    figure.add_artist(artist)
+
+
+def _svg(figure: Figure) -> str:
+    file = io.StringIO()
+    figure.savefig(file, format="svg", metadata=dict.fromkeys(["Creator", "Date", "Format", "Type"]))
+    svg = file.getvalue()
+    svg = svg[svg.index("<svg") :]
+    svg = re.sub(r"<[^>]+>\s*", _shorten, svg)
+    return svg.replace("<svg ", '<svg font-family="Helvetica,Arial,sans-serif" ', 1) + "\n"
+
+
+def _shorten(match: re.Match[str]) -> str:
+    """Halves the file: matplotlib names every group, repeats the font and gives six decimals."""
+    tag = _REDUNDANT.sub("", match[0])
+    tag = re.sub(r"(\.\d\d)\d+", r"\1", tag)
+    return " ".join(tag.split())

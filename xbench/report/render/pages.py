@@ -1,0 +1,77 @@
+"""Blocks as a Markdown or HTML page, with text escaped as each needs."""
+
+import re
+from collections.abc import Sequence
+from urllib.parse import quote
+
+import jinja2
+
+from xbench.report import words
+from xbench.report.render.document import Block, spans
+
+_MARKUP = re.compile(
+    r"[\\`*\[\]|~$#]"
+    # An underscore inside a word is no emphasis, and most pipelines' names have one.
+    r"|(?<![^\W_])_|_(?![^\W_])"
+    # GitHub would make links and emoji of these.
+    r"|:(?=//|[a-z_+-]+:)|(?<=www)\."
+)
+# At the start of a line, these would begin a list or a rule.
+_BULLET = re.compile(r"^( ?)([-+=])")
+_NUMBERED = re.compile(r"^( ?\d+)([.)])(?= |$)")
+
+
+def html(blocks: Sequence[Block]) -> str:
+    return _environment().get_template("report.html.j2").render(blocks=blocks)
+
+
+def markdown(blocks: Sequence[Block]) -> str:
+    return _environment().get_template("report.md.j2").render(blocks=blocks)
+
+
+def _environment() -> jinja2.Environment:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("xbench.report.render"),
+        autoescape=jinja2.select_autoescape(["html.j2"]),
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+    )
+    environment.filters |= {
+        "kind": _kind,
+        "spans": spans,
+        "flat": _flatten,
+        "printable": words.printable,
+        "markdown": _escape_markdown,
+        "fence": _fence,
+        "data_url": _data_url,
+    }
+    return environment
+
+
+def _kind(block: Block) -> str:
+    return type(block).__name__
+
+
+def _flatten(text: str) -> str:
+    """On one line, keeping a space at either end, which may part it from the next span."""
+    return words.printable(re.sub(r"\s+", " ", text))
+
+
+def _escape_markdown(text: str) -> str:
+    text = _MARKUP.sub(r"\\\g<0>", _flatten(text))
+    text = text.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
+    text = _BULLET.sub(r"\1\\\2", text)
+    return _NUMBERED.sub(r"\1\\\2", text)
+
+
+def _fence(code: str) -> str:
+    """More backticks than the code has in a row."""
+    longest = max(map(len, re.findall("`+", code)), default=0)
+    return "`" * max(3, longest + 1)
+
+
+def _data_url(svg: str) -> str:
+    # As an image, a chart can neither run script nor restyle the page.
+    return "data:image/svg+xml," + quote(svg, safe=" /:;=,()'")
