@@ -59,5 +59,7 @@ class Dataset:
     hashes: str
     aliases: list[tuple[int, int]] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    # The data had to be changed, in a copy, for all backends to read it alike.
+    cleaned: bool = False
     # A table's first five rows, for `xbench inspect` alone.
     head: list[list[float | str | None]] = field(default_factory=list)

@@ -9,6 +9,9 @@ import lmdb
 import numpy as np
 import pytest
 
+from xbench.datasets.intake import take_in
+from xbench.datasets.model import DataSpec
+from xbench.errors import XbenchError
 from xbench.formats import stores
 from xbench.scenarios.db.batches import hash_pairs
 from xbench.scenarios.db.intake import databases
@@ -124,3 +127,15 @@ def test_a_script_needs_no_main_guard(store, save):
     script = "from xbench.datasets.intake import take_in; from xbench.datasets.model import DataSpec\n"
     script += f"print(take_in(DataSpec({str(store('minidb'))!r})).records)"
     assert subprocess.check_output([sys.executable, save(script, "script.py")], text=True) == "300\n"
+
+
+def test_a_large_store_shows_its_pace_before_it_is_verified(store, monkeypatch):
+    is_large = "from xbench.scenarios.db.intake import store_scan; store_scan._LARGE_BYTES = 0"
+    monkeypatch.setattr(databases, "_CHILD", f"{is_large}; store_scan.main()")
+    file = store("lmdb") / "data.mdb"
+    # A wrong page number, which reading does not notice.
+    overwrite(file, file.read_bytes().index(PAIRS[100][1]) // 4096 * 4096, b"\xff" * 8)
+    reports = []
+    with pytest.raises(XbenchError, match="is damaged"):
+        take_in(DataSpec(str(file)), lambda done, total: reports.append(done))
+    assert reports

@@ -3,11 +3,13 @@
 from collections.abc import Collection
 from dataclasses import dataclass, field
 from enum import Enum, auto
-from typing import ClassVar, Generic
+from pathlib import Path
+from typing import ClassVar, Generic, Self
 
 from xbench.datasets.intake.job import Data, Job, Source
 from xbench.datasets.intake.sources import Found
 from xbench.datasets.model import Dataset, DataSpec
+from xbench.records import Ledger
 from xbench.scenarios.workload import Work
 
 
@@ -51,6 +53,19 @@ class Description:
     json: dict[str, object] = field(default_factory=dict)
 
 
+@dataclass(frozen=True)
+class Estimate:
+    # The records in the data's first few MB, and about how many there are in all.
+    sample_records: int
+    records: int
+
+    @classmethod
+    def from_start(cls, records: int, bytes_read: int, size_bytes: int) -> Self:
+        """Supposing that the rest of the data is like its start."""
+        records = max(1, records)
+        return cls(records, records * size_bytes // max(1, bytes_read))
+
+
 class Intake(Generic[Work]):
     """It needs `formats`, `read` and one `recognise_` method. Scenarios are asked in the order of their `NAMES`."""
 
@@ -59,6 +74,8 @@ class Intake(Generic[Work]):
     text_format: ClassVar[str | None] = None
     # It gets the text that no scenario recognises.
     takes_any_text: ClassVar[bool] = False
+    # It has `write_slice`.
+    can_slice: ClassVar[bool] = False
 
     def check_options(self, spec: DataSpec) -> DataSpec:
         """Refuse bad values of its own options, and give each its one spelling. It sees every spec."""
@@ -94,6 +111,14 @@ class Intake(Generic[Work]):
     def passes(self, job: Job) -> int:
         """How many times `read` goes through the data, leaving out a pass to copy it. For estimates of its time."""
         return 1
+
+    def estimate(self, job: Job, sample_bytes: int) -> Estimate | None:
+        """Count the records in about the first `sample_bytes`, uncompressed. With None, a preview reads it all."""
+        return None
+
+    def write_slice(self, dataset: Dataset, records: int, folder: Path, ledger: Ledger) -> tuple[Work, list[str]]:
+        """Copy so many of the dataset's records, and add their hashes to `ledger`. Gives the workload and its files."""
+        raise NotImplementedError
 
     def describe(self, work: Work, dataset: Dataset) -> Description:
         return Description()

@@ -55,6 +55,7 @@ class Meter:
 
     def show(self, done: int, total: int) -> None:
         self.done = done
+        self.total = total
         now = time.monotonic()
         if now < self._due:
             return
@@ -78,6 +79,8 @@ class Job:
     folder: Path
     meter: Meter
     notes: list[str]
+    # It will be broken off after a moment, so no check of the whole data should come first.
+    timing_only: bool = False
 
     @property
     def hashes(self) -> Path:

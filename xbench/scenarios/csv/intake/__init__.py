@@ -2,13 +2,16 @@
 
 import re
 from dataclasses import replace
+from pathlib import Path
+from typing import cast
 
-from xbench.datasets.intake.base import Description, Forcing, Format, Intake
+from xbench.datasets.intake.base import Description, Estimate, Forcing, Format, Intake
 from xbench.datasets.intake.job import Job, Source
 from xbench.datasets.intake.options import require_at_least
 from xbench.datasets.model import Dataset, DataSpec
 from xbench.errors import XbenchError
-from xbench.scenarios.csv.intake import description, tables
+from xbench.records import Ledger
+from xbench.scenarios.csv.intake import description, estimate, slices, tables
 from xbench.scenarios.csv.intake.tables import delimiters
 from xbench.scenarios.csv.workload import CsvWorkload
 
@@ -20,6 +23,7 @@ _DELIMITER_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semic
 class Tables(Intake[CsvWorkload]):
     formats = (Format("csv", _OPTIONS, Forcing.UNRECOGNISED_FILES, _FILE_NAMES),)
     text_format = "csv"
+    can_slice = True
 
     def check_options(self, spec: DataSpec) -> DataSpec:
         require_at_least("skip_rows", spec.skip_rows, 0)
@@ -39,6 +43,16 @@ class Tables(Intake[CsvWorkload]):
 
     def read(self, job: Job) -> Dataset:
         return tables.take_in(job)
+
+    def estimate(self, job: Job, sample_bytes: int) -> Estimate:
+        return estimate.estimate(job, sample_bytes)
+
+    def write_slice(
+        self, dataset: Dataset, records: int, folder: Path, ledger: Ledger
+    ) -> tuple[CsvWorkload, list[str]]:
+        work = cast(CsvWorkload, dataset.workload)
+        files = slices.write(work, dataset.aliases, records, folder, ledger)
+        return replace(work, files=files), files
 
     def describe(self, work: CsvWorkload, dataset: Dataset) -> Description:
         return description.describe(work, dataset)

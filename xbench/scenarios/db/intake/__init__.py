@@ -1,11 +1,17 @@
 """A user's key-value store."""
 
-from xbench.datasets.intake.base import Description, Forcing, Format, Intake
+from dataclasses import replace
+from pathlib import Path
+from typing import cast
+
+from xbench.datasets.intake.base import Description, Estimate, Forcing, Format, Intake
 from xbench.datasets.intake.job import Data, Job
 from xbench.datasets.intake.sources import Found
 from xbench.datasets.model import Dataset, DataSpec
 from xbench.errors import XbenchError
-from xbench.scenarios.db.intake import databases, recognise
+from xbench.records import Ledger
+from xbench.scenarios.db.intake import databases, recognise, slices
+from xbench.scenarios.db.intake.store_scan import files_of
 from xbench.scenarios.db.workload import DbWorkload
 
 _LOCKS_AND_LOGS = ("lock.mdb", "LOCK", "LOG", "LOG.old")
@@ -17,6 +23,7 @@ class Stores(Intake[DbWorkload]):
         Format("leveldb", forcing=Forcing.NEVER, side_files=_LOCKS_AND_LOGS),
         Format("minidb"),
     )
+    can_slice = True
 
     def recognise_folder(self, found: Found, spec: DataSpec) -> Data | None:
         return recognise.store_folder(found)
@@ -43,6 +50,14 @@ class Stores(Intake[DbWorkload]):
     def passes(self, job: Job) -> int:
         # Verifying a store takes about as long as reading it.
         return 2 if databases.is_verified_whole(job) else 1
+
+    def estimate(self, job: Job, sample_bytes: int) -> Estimate:
+        return databases.estimate(job, sample_bytes)
+
+    def write_slice(self, dataset: Dataset, records: int, folder: Path, ledger: Ledger) -> tuple[DbWorkload, list[str]]:
+        work = cast(DbWorkload, dataset.workload)
+        path = slices.write(work, records, folder, ledger)
+        return replace(work, path=path), files_of(path)
 
     def describe(self, work: DbWorkload, dataset: Dataset) -> Description:
         if work.sub_db:

@@ -7,9 +7,11 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Iterable
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
+from typing import Any
 
+from xbench.datasets.intake.base import Estimate
 from xbench.datasets.intake.job import Job, Meter
 from xbench.datasets.model import Dataset
 from xbench.errors import XbenchError
@@ -21,7 +23,7 @@ _CHILD = "from xbench.scenarios.db.intake.store_scan import main; main()"
 
 def take_in(job: Job) -> Dataset:
     request = _request(job)
-    result = _scan(request, job)
+    result = Result(**_ask_child(request, job))
     job.notes.extend(result.notes)
     path = request.path
     files = [source.path for source in job.sources]
@@ -33,9 +35,14 @@ def take_in(job: Job) -> Dataset:
     return job.dataset(workload, files, result.records, result.digest)
 
 
+def estimate(job: Job, sample_bytes: int) -> Estimate:
+    request = replace(_request(job), verify_whole=False, sample_bytes=sample_bytes)
+    return Estimate(**_ask_child(request, job))
+
+
 def is_verified_whole(job: Job) -> bool:
     """A minidb has no structure to verify."""
-    return job.format != "minidb" and not job.spec.max_records
+    return job.format != "minidb" and not job.spec.max_records and not job.timing_only
 
 
 def _request(job: Job) -> Request:
@@ -60,7 +67,7 @@ def _store_path(job: Job) -> str:
     return first_file
 
 
-def _scan(request: Request, job: Job) -> Result:
+def _ask_child(request: Request, job: Job) -> dict[str, Any]:
     with tempfile.TemporaryDirectory(dir=job.folder) as scratch:
         # A child that is killed can't tidy up, so its temporary files go where this process will.
         python_path = os.pathsep.join(map(os.path.abspath, sys.path))
@@ -83,8 +90,8 @@ def _scan(request: Request, job: Job) -> Result:
         raise _crashed(request, status, log.read_text(errors="replace"))
 
 
-def _listen(lines: Iterable[bytes], meter: Meter) -> Result | None:
-    """The child's result, or None if it ended without one."""
+def _listen(lines: Iterable[bytes], meter: Meter) -> dict[str, Any] | None:
+    """The fields of the child's result, or None if it ended without one."""
     for line in lines:
         # A library may print too.
         if not line.startswith(b'["'):
@@ -97,7 +104,7 @@ def _listen(lines: Iterable[bytes], meter: Meter) -> Result | None:
             case ["os error", number, message, name]:
                 raise OSError(number, message, name)
             case ["result", fields]:
-                return Result(**fields)
+                return dict(fields)
     return None
 
 

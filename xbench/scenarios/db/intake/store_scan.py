@@ -16,9 +16,10 @@ from pathlib import Path
 import lmdb
 
 from xbench import limits
+from xbench.datasets.intake.base import Estimate
 from xbench.datasets.intake.job import Meter, sized_batches
 from xbench.errors import XbenchError
-from xbench.formats import minidb, stores
+from xbench.formats import leveldb, minidb, stores
 from xbench.formats.files import Damaged
 from xbench.formats.stores import Pair
 from xbench.records import Ledger
@@ -26,8 +27,10 @@ from xbench.scenarios.db.batches import hash_pairs
 from xbench.scenarios.db.intake import leveldb_check, lmdb_check
 from xbench.site import linux
 
-_LARGE_BYTES = 2**28
+_LARGE_BYTES = 2**26
 _PACE_SECONDS = 1.5
+# What a store takes to write down a record's lengths: exact for a minidb.
+_LENGTHS_BYTES = 8
 
 
 @dataclass(frozen=True)
@@ -41,6 +44,8 @@ class Request:
     copy: str
     hashes: str
     parent: int
+    # Asks for an `Estimate` from so many bytes, in place of a `Result`.
+    sample_bytes: int | None = None
 
 
 @dataclass(frozen=True)
@@ -60,7 +65,10 @@ def main() -> None:
     # A core file could land beside the user's data.
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     try:
-        _tell("result", asdict(scan(request)))
+        if request.sample_bytes:
+            _tell("result", asdict(estimate(request, request.sample_bytes)))
+        else:
+            _tell("result", asdict(scan(request)))
     except XbenchError as error:
         _tell("refused", str(error))
     except OSError as error:
@@ -84,6 +92,29 @@ def scan(request: Request) -> Result:
     if copied:
         _copy(request, sub_db)
     return Result(ledger.records, ledger.digest, sub_db, copied, notes)
+
+
+def estimate(request: Request, sample_bytes: int) -> Estimate:
+    sub_db = _prepare(request, notes=[])
+    count = 0
+    bytes_read = 0
+    with _records(request, request.path, sub_db) as records:
+        for key, value in records:
+            count += 1
+            bytes_read += _LENGTHS_BYTES + len(key) + len(value)
+            if bytes_read >= sample_bytes:
+                break
+        else:
+            return Estimate(count, count)
+
+    if request.format == "lmdb":
+        with closing(stores.FORMATS["lmdb"].Store(request.path, sub_db)) as store:
+            return Estimate(count, store.count())
+    if request.format == "leveldb":
+        # Tables may be compressed. Records that are still in the log take no room in them.
+        with closing(leveldb.Store(request.path)) as store:
+            bytes_read = store.db.approximate_size(b"", key) or bytes_read
+    return Estimate.from_start(count, bytes_read, _size_of(request.path))
 
 
 def _prepare(request: Request, notes: list[str]) -> str | None:

@@ -2,15 +2,19 @@
 
 import os
 from collections.abc import Collection
+from dataclasses import replace
+from pathlib import Path
+from typing import cast
 
 from xbench import limits
-from xbench.datasets.intake.base import Description, Format, Intake
+from xbench.datasets.intake.base import Description, Estimate, Format, Intake
 from xbench.datasets.intake.job import Job, Source
 from xbench.datasets.intake.options import require_at_least
 from xbench.datasets.model import Dataset, DataSpec
 from xbench.errors import XbenchError
 from xbench.formats import tfrecord
-from xbench.scenarios.stream.intake import streams
+from xbench.records import Ledger
+from xbench.scenarios.stream.intake import slices, streams
 from xbench.scenarios.stream.workload import StreamWorkload
 
 
@@ -23,6 +27,7 @@ class Shards(Intake[StreamWorkload]):
     )
     text_format = "text"
     takes_any_text = True
+    can_slice = True
 
     def check_options(self, spec: DataSpec) -> DataSpec:
         require_at_least("record_bytes", spec.record_bytes, 1)
@@ -50,6 +55,16 @@ class Shards(Intake[StreamWorkload]):
     def passes(self, job: Job) -> int:
         # The first finds the examples' features.
         return 2 if job.format == "example" else 1
+
+    def estimate(self, job: Job, sample_bytes: int) -> Estimate:
+        return streams.estimate(job, sample_bytes)
+
+    def write_slice(
+        self, dataset: Dataset, records: int, folder: Path, ledger: Ledger
+    ) -> tuple[StreamWorkload, list[str]]:
+        work = cast(StreamWorkload, dataset.workload)
+        files = slices.write(work, records, folder, ledger)
+        return replace(work, files=files), files
 
     def describe(self, work: StreamWorkload, dataset: Dataset) -> Description:
         details = []

@@ -6,6 +6,7 @@ from itertools import chain
 import numpy as np
 
 from xbench.datasets.intake import compression
+from xbench.datasets.intake.base import Estimate
 from xbench.datasets.intake.job import Job
 from xbench.datasets.model import Dataset
 from xbench.formats import example, shards
@@ -47,7 +48,21 @@ def take_in(job: Job) -> Dataset:
         job.note_cut(ledger.records)
     if changes or is_cut:
         work = replace(work, files=_copy(job, reader, common_compression))
-    return job.dataset(work, work.files, ledger.records, ledger.digest)
+    dataset = job.dataset(work, work.files, ledger.records, ledger.digest)
+    return replace(dataset, cleaned=bool(changes))
+
+
+def estimate(job: Job, sample_bytes: int) -> Estimate:
+    records = 0
+    bytes_read = 0
+    for _, blocks in Reader(job).shards():
+        for block in blocks:
+            records += len(block)
+            # Even an empty record takes a byte.
+            bytes_read += len(block) + sum(map(len, block))
+            if bytes_read >= sample_bytes:
+                return Estimate.from_start(records, job.meter.done, job.meter.total)
+    return Estimate(records, records)
 
 
 def hash_records(records: list[bytes], work: StreamWorkload) -> Hashes:

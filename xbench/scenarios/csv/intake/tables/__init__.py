@@ -58,7 +58,8 @@ def take_in(job: Job) -> Dataset:
     if not first.header and job.spec.header is None:
         job.notes.append("The first row looks like data, so the columns are numbered. If it names them, pass --header.")
     job.notes.extend(plan.remarks)
-    return replace(job.dataset(work, work.files, survey.records, tally.digest), aliases=aliases, head=tally.head)
+    dataset = job.dataset(work, work.files, survey.records, tally.digest)
+    return replace(dataset, aliases=aliases, cleaned=bool(changes), head=tally.head)
 
 
 def _changes(layouts: Sequence[Layout], found: Findings) -> Iterator[str]:

@@ -1,0 +1,40 @@
+"""A slice of a store: its first records, in a new store of the same format."""
+
+from collections.abc import Iterator
+from contextlib import closing
+from itertools import islice
+from pathlib import Path
+
+import lmdb
+
+from xbench.datasets.intake.job import sized_batches
+from xbench.formats import stores
+from xbench.formats.stores import Pair, Store
+from xbench.records import Ledger
+from xbench.scenarios.db.batches import hash_pairs
+from xbench.scenarios.db.intake.store_scan import as_os_error
+from xbench.scenarios.db.workload import DbWorkload
+
+
+def write(work: DbWorkload, records: int, folder: Path, ledger: Ledger) -> str:
+    """It needs no child process: the intake has read this store to its end."""
+    path = str(folder / work.format)
+    with closing(stores.open_store(work)) as store:
+        try:
+            stores.FORMATS[work.format].write(path, _batches(store, records, ledger), work.sub_db)
+        except lmdb.Error as error:
+            raise as_os_error(error) from None
+    return path
+
+
+def _batches(store: Store, records: int, ledger: Ledger) -> Iterator[list[Pair]]:
+    # A new LMDB takes its keys in byte order, which is not the order of one with integer keys.
+    positions = sorted(islice(store.positions(), records))
+    for batch in sized_batches(map(store.get, positions), _length):
+        keys, values = zip(*batch, strict=True)
+        ledger.add(hash_pairs(keys, values))
+        yield batch
+
+
+def _length(pair: Pair) -> int:
+    return len(pair[0]) + len(pair[1])
