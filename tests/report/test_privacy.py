@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import pytest
 from report.made_up import Contest, make_run, one_case
 from report.made_up import Contestant as C
@@ -34,7 +36,7 @@ def scrubber(monkeypatch):
     ],
 )
 def test_private_shapes_are_masked_whoever_writes_the_report(scrubber, text, scrubbed):
-    assert scrubber()(text) == scrubbed
+    assert scrubber().text(text) == scrubbed
 
 
 @pytest.mark.parametrize(
@@ -48,17 +50,65 @@ def test_private_shapes_are_masked_whoever_writes_the_report(scrubber, text, scr
     ],
 )
 def test_ordinary_text_is_left_alone(scrubber, text):
-    assert scrubber()(text) == text
+    assert scrubber().text(text) == text
 
 
 def test_distinctive_names_are_masked_wherever_they_stand(scrubber):
     scrub = scrubber("alice", "node7.lab.example", "/nfs/u/alice")
-    assert scrub("alice_sales.csv on node7, in /nfs/u/alice; malice") == "<user>_sales.csv on <host>, in ~; malice"
+    assert scrub.text("alice_sales.csv on node7, in /nfs/u/alice; malice") == "<user>_sales.csv on <host>, in ~; malice"
 
 
 def test_names_are_learned_from_the_run_itself(scrubber):
     scrub = scrubber(command="xbench matrix --data /home/alice/a.csv", study={"scheduler": "node7:8786"})
-    assert scrub("alice can't reach node7") == "<user> can't reach <host>"
+    assert scrub.text("alice can't reach node7") == "<user> can't reach <host>"
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "return x@weights + self.a@self.bias",
+        "mean = total /count/scale",
+        "path = base /home/name",
+        "keep = ~mask/2",
+        "rows = table[:, start:10000]; sizes = {'a': 1, rows:4096}; f = lambda n:1000",
+        "alice = node7(alice_rows, user=root)",
+        'print(f"{x@weights} {rows:10000} {{literal}} {root}/a/b")',
+        "quote = '#'; y = x@weights  # it's a product\nz = x@weights",
+        'a = "\\""; y = x@weights; b = ""',
+        "    lambda work: (x@weights,",
+    ],
+)
+def test_code_is_printed_as_it_was_written(scrubber, source):
+    assert scrubber("alice", "node7").source(source) == source
+
+
+@pytest.mark.parametrize(
+    ("source", "scrubbed"),
+    [
+        ("y = x@weights  # from bob@gpu7", "y = x@weights  # from <user>@<host>"),
+        ("load(b'/home/bob/w')@weights", "load(b'~/w')@weights"),
+        ('"""Bob\'s "copy".\n\nIn /home/bob/a.\n"""\nx@weights', '"""Bob\'s "copy".\n\nIn ~/a.\n"""\nx@weights'),
+        ('f"/home/bob/{x@weights}.csv"', 'f"~/{x@weights}.csv"'),
+        ("f\"{find('/home/bob')}\"", "f\"{find('~')}\""),
+        ('f"{find("/home/bob")}"', 'f"{find("~")}"'),
+        ('f"{{bob@gpu7}}"', 'f"{{<user>@<host>}}"'),
+        ('f"ftp://bob:{password}@gpu7/{name}"', 'f"ftp://<host>/{name}"'),
+        ('connect(host="vm", user="root")', 'connect(host="<host>", user="<user>")'),
+        ("open('/home/bob/unclosed", "open('~/unclosed"),
+    ],
+)
+def test_strings_and_comments_in_source_are_masked(scrubber, source, scrubbed):
+    assert scrubber().source(source) == scrubbed
+
+
+def test_a_report_prints_source_that_can_be_pasted(tmp_path):
+    run = one_case(C("a/x"), path=tmp_path)
+    backend = run.manifest.backends[0]
+    backend.pipelines[0] = replace(backend.pipelines[0], source="return x@weights  # bob@gpu7")
+    backend.helpers["mine.read"] = "return y@weights"
+    text = write_reports(run).read_text()
+    assert "return x@weights  # <user>@<host>" in text
+    assert "return y@weights" in text
 
 
 def test_no_report_file_holds_a_private_text_or_a_record(tmp_path):
