@@ -4,8 +4,9 @@ import argparse
 import os
 import sys
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing
+from typing import Any
 
 from xbench import DbWorkload
 from xbench.formats.stores import FORMATS, Store, open_store
@@ -30,16 +31,18 @@ def parse(arguments: Sequence[str] | None) -> argparse.Namespace:
         prog="xbench-db-throughput", description="Time reads from a database, as Caffe2's db_throughput does."
     )
 
-    def flag(name: str) -> list[str]:
-        return list(dict.fromkeys([f"--{name}", f"--{name.replace('_', '-')}"]))
+    def add_flag(name: str, **options: Any) -> None:
+        spellings = [f"--{name}"]
+        if "_" in name:
+            spellings.append(f"--{name.replace('_', '-')}")
+        parser.add_argument(*spellings, **options)
 
-    add = parser.add_argument
-    add(*flag("input_db"), required=True, metavar="PATH", help="the database")
-    add(*flag("input_db_type"), required=True, type=str.lower, choices=FORMATS, help="its format")
-    add(*flag("report_interval"), type=positive, default=1000, metavar="N", help="records in an iteration (1000)")
-    add(*flag("repeat"), type=positive, default=10, metavar="N", help="iterations (10)")
-    add(*flag("use_reader"), type=boolean, nargs="?", const=True, metavar="BOOL", help="read through a shared reader")
-    add(*flag("num_read_threads"), type=positive, default=1, metavar="N", help="threads on that reader (1)")
+    add_flag("input_db", required=True, metavar="PATH", help="the database")
+    add_flag("input_db_type", required=True, type=str.lower, choices=FORMATS, help="its format")
+    add_flag("report_interval", type=positive, default=1000, metavar="N", help="records in an iteration (1000)")
+    add_flag("repeat", type=positive, default=10, metavar="N", help="iterations (10)")
+    add_flag("use_reader", type=boolean, nargs="?", const=True, metavar="BOOL", help="read through a shared reader")
+    add_flag("num_read_threads", type=positive, default=1, metavar="N", help="threads on that reader (1)")
     return parser.parse_args(arguments)
 
 
@@ -53,14 +56,16 @@ def iterations(read: Callable[[], object], title: str, flags: argparse.Namespace
         yield f"{title} {iteration:03d}, took {took:4.5f} seconds, throughput {rate:f} items/sec."
 
 
-def measure(store: Store, flags: argparse.Namespace) -> Iterator[str]:
+def measure(store: Store, flags: argparse.Namespace) -> Iterable[str]:
     if next(store.scan(), None) is None:
         raise LookupError("the database is empty")
     reader = Reader(store)
     if not flags.use_reader:
         return iterations(reader.cursor.__next__, "Iteration", flags)
     titles = [f"Thread {thread:03d} iteration" for thread in range(flags.num_read_threads)]
-    return from_threads([iterations(reader.read, title, flags) for title in titles], ahead=flags.repeat)
+    loops = [iterations(reader.read, title, flags) for title in titles]
+    # Printing lines as they come would take the GIL from threads that are still being timed.
+    return list(from_threads(loops, ahead=flags.repeat))
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -68,10 +73,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
     try:
         if not os.path.exists(flags.input_db):
             raise LookupError("there is no such file or folder")
-        with closing(open_store(DbWorkload(path=flags.input_db, format=flags.input_db_type))) as store:
-            # Printing as they come would take the GIL from threads that are still being timed.
-            lines = list(measure(store, flags)) if flags.use_reader else measure(store, flags)
-            for line in lines:
+        work = DbWorkload(path=flags.input_db, format=flags.input_db_type)
+        with closing(open_store(work)) as store:
+            for line in measure(store, flags):
                 print(line, flush=True)
     except KeyboardInterrupt:
         return 130

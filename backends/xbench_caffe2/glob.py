@@ -11,7 +11,8 @@ from xbench_caffe2.base import backend
 @backend.pipeline("glob")
 def list_cursor(work: GlobWorkload) -> Iterator[list[str]]:
     """A cursor over a sorted list of files, made beforehand, as Caffe2's readers are given."""
-    yield from batched(sorted(tree.scan(work.root, work.pattern)), work.batch_size)
+    names = sorted(tree.scan(work.root, work.pattern))
+    yield from batched(names, work.batch_size)
 
 
 @backend.pipeline("glob", label="tuned")

@@ -1,7 +1,7 @@
 """Caffe2's DBReader."""
 
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
 
 from xbench.formats.stores import Pair, Store, columns
@@ -14,15 +14,7 @@ class Reader:
     """
 
     def __init__(self, store: Store, num_shards: int = 1, shard_id: int = 0) -> None:
-        def laps() -> Iterator[Iterator[Pair]]:
-            while True:
-                lap = islice(store.scan(), shard_id, None, num_shards) if num_shards > 1 else store.scan()
-                first = next(lap, None)
-                if first is None:
-                    raise LookupError(f"the database has too few records for shard {shard_id}")
-                yield from (iter([first]), lap)
-
-        self.cursor = chain.from_iterable(laps())
+        self.cursor = chain.from_iterable(laps(store, num_shards, shard_id))
         self.lock = threading.Lock()
 
     def read(self) -> Pair:
@@ -33,3 +25,16 @@ class Reader:
         """Keys and values, for one turn at the lock. Caffe2 itself has no such call."""
         with self.lock:
             return next(columns(self.cursor, count))
+
+
+def laps(store: Store, num_shards: int, shard_id: int) -> Iterator[Iterable[Pair]]:
+    """One shard's records, over and over. They come in runs to be chained, so that no Python runs for each record."""
+    while True:
+        lap = store.scan()
+        if num_shards > 1:
+            lap = islice(lap, shard_id, None, num_shards)
+        first = next(lap, None)
+        if first is None:
+            raise LookupError(f"the database has too few records for shard {shard_id}")
+        yield [first]
+        yield lap

@@ -9,20 +9,24 @@ import tensorflow as tf
 
 import xbench
 from xbench import CsvWorkload
+from xbench.formats.csv import positions
 from xbench_tensorflow.base import RECORD_SETTINGS, as_written, backend, plain
 from xbench_tensorflow.files import compression, in_parallel, in_sequence, own_files
 from xbench_tensorflow.glob import escape
 
 
 def defaults(work: CsvWorkload) -> list[tf.Tensor]:
-    number, text = tf.constant([math.nan]), tf.constant([""])
-    return [number if column.type == "number" else text for column in work.columns]
+    """What stands for a missing cell in each column. It also tells TensorFlow the column's type."""
+    missing = {"number": tf.constant([math.nan]), "text": tf.constant([""])}
+    return [missing[column.type] for column in work.columns]
 
 
 @plain
 def open_lines(file: tf.Tensor, work: CsvWorkload) -> tf.data.Dataset:
     lines = tf.data.TextLineDataset(file, compression(work))
-    return lines.skip(1) if work.header else lines
+    if work.header:
+        return lines.skip(1)
+    return lines
 
 
 @plain
@@ -35,14 +39,18 @@ def open_fused(file: tf.Tensor, work: CsvWorkload) -> tf.data.Dataset:
 @plain
 def arrange(fields: Sequence[tf.Tensor], work: CsvWorkload) -> Any:
     """A tensor for each column, as (numbers, texts)."""
-    numbers = [field for field, column in zip(fields, work.columns, strict=True) if column.type == "number"]
-    texts = tuple(field for field, column in zip(fields, work.columns, strict=True) if column.type == "text")
-    return tf.stack(numbers, axis=-1) if numbers else tf.zeros(tf.concat([tf.shape(texts[0]), [0]], 0)), texts
+    numbers = [fields[index] for index in positions(work, "number")]
+    texts = tuple(fields[index] for index in positions(work, "text"))
+    if numbers:
+        return tf.stack(numbers, axis=-1), texts
+    no_columns = tf.concat([tf.shape(texts[0]), [0]], axis=0)
+    return tf.zeros(no_columns), texts
 
 
 @plain
 def decode(lines: tf.Tensor, work: CsvWorkload) -> Any:
-    return arrange(tf.io.decode_csv(lines, defaults(work), field_delim=work.delimiter, na_value=work.na), work)
+    fields = tf.io.decode_csv(lines, defaults(work), field_delim=work.delimiter, na_value=work.na)
+    return arrange(fields, work)
 
 
 def require_lines(work: CsvWorkload) -> None:

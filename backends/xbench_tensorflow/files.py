@@ -14,7 +14,9 @@ Opener = Callable[[tf.Tensor, Work], tf.data.Dataset]
 
 
 def compression(work: CsvWorkload | StreamWorkload) -> str:
-    return "GZIP" if work.compression else ""
+    if work.compression:
+        return "GZIP"
+    return ""
 
 
 def own_files(work: Work, open_file: Opener[Work]) -> tuple[tf.data.Dataset, Callable[[tf.Tensor], tf.data.Dataset]]:
@@ -28,7 +30,9 @@ def own_files(work: Work, open_file: Opener[Work]) -> tuple[tf.data.Dataset, Cal
 
 @plain
 def shuffled(records: tf.data.Dataset, work: CsvWorkload | StreamWorkload) -> tf.data.Dataset:
-    return records.shuffle(work.shuffle, seed=work.seed) if work.shuffle else records
+    if work.shuffle:
+        return records.shuffle(work.shuffle, seed=work.seed)
+    return records
 
 
 def in_sequence(work: Work, open_file: Opener[Work]) -> tf.data.Dataset:

@@ -28,7 +28,9 @@ def translate(work: GlobWorkload) -> str:
         raise xbench.Unsupported("TensorFlow's patterns have no recursive **")
     if "[^" in work.pattern or "[:" in work.pattern:
         raise xbench.Unsupported("TensorFlow reads [^...] and [:...:] differently")
-    return "/".join([escape(work.root), *(re.sub(r"^\?|^(?=\*(\.|$))", "[^.]", part) for part in parts)])
+    # A leading ? becomes "anything but a dot", and the same goes before a leading * that must match something.
+    visible_parts = [re.sub(r"^\?|^(?=\*(\.|$))", "[^.]", part) for part in parts]
+    return "/".join([escape(work.root), *visible_parts])
 
 
 def without_hidden(names: tf.data.Dataset, work: GlobWorkload) -> tf.data.Dataset:
@@ -47,12 +49,14 @@ def list_files(work: GlobWorkload) -> tf.data.Dataset:
     pattern = translate(work)
     if work.matches_folders:
         raise xbench.Unsupported("list_files can't leave out the folders that this pattern matches")
-    return without_hidden(tf.data.Dataset.list_files(pattern, shuffle=False), work).batch(work.batch_size)
+    names = tf.data.Dataset.list_files(pattern, shuffle=False)
+    return without_hidden(names, work).batch(work.batch_size)
 
 
 def walked(work: GlobWorkload) -> tf.data.Dataset:
     def groups() -> Iterator[NDArray[np.object_]]:
-        for group in growing(map(os.fsencode, tree.scan(work.root, work.pattern)), work.batch_size):
+        names = map(os.fsencode, tree.scan(work.root, work.pattern))
+        for group in growing(names, work.batch_size):
             yield np.array(group, dtype=object)
 
     return tf.data.Dataset.from_generator(groups, output_signature=tf.TensorSpec([None], tf.string))
@@ -69,9 +73,10 @@ def name_groups(work: GlobWorkload) -> tf.data.Dataset:
         return walked(work)
     handle = tf.raw_ops.MatchingFilesDataset(patterns=pattern)
     names = tf.data.experimental.from_variant(handle, tf.TensorSpec([], tf.string))
+    batches = without_hidden(names, work).batch(work.batch_size)
     # `Dataset.rebatch` traces a function, which would double the wait for the first name.
     groups = tf.raw_ops.RebatchDatasetV2(
-        input_dataset=tf.data.experimental.to_variant(without_hidden(names, work).batch(work.batch_size)),
+        input_dataset=tf.data.experimental.to_variant(batches),
         batch_sizes=list(islice(group_sizes(work.batch_size), 100)),
         drop_remainder=False,
         output_types=[tf.string],
@@ -85,4 +90,5 @@ def lazy_listing(work: GlobWorkload) -> Iterator[NDArray[np.object_]]:
     """List each folder on getting there. The first batch crosses into Python alone, and later ones in groups."""
     for group in as_written(name_groups(work)):
         names = group.numpy()
-        yield from (names[at : at + work.batch_size] for at in range(0, len(names), work.batch_size))
+        for start in range(0, len(names), work.batch_size):
+            yield names[start : start + work.batch_size]

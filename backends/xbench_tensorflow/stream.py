@@ -22,14 +22,16 @@ def open_shard(file: tf.Tensor | str, work: StreamWorkload) -> tf.data.Dataset:
 
 
 def feature_spec(work: StreamWorkload) -> dict[str, tf.io.FixedLenFeature]:
-    def one(feature: xbench.Feature) -> tf.io.FixedLenFeature:
+    spec = {}
+    for feature in work.features:
         if feature.type == "bytes":
-            return tf.io.FixedLenFeature([], tf.string, "")
-        if feature.type == "float":
-            return tf.io.FixedLenFeature([feature.length], tf.float32, [math.nan] * feature.length)
-        return tf.io.FixedLenFeature([feature.length], tf.int64)
-
-    return {feature.name: one(feature) for feature in work.features}
+            spec[feature.name] = tf.io.FixedLenFeature([], tf.string, default_value="")
+        elif feature.type == "float":
+            missing = [math.nan] * feature.length
+            spec[feature.name] = tf.io.FixedLenFeature([feature.length], tf.float32, default_value=missing)
+        else:
+            spec[feature.name] = tf.io.FixedLenFeature([feature.length], tf.int64)
+    return spec
 
 
 @plain
@@ -37,12 +39,15 @@ def arrange(parsed: dict[str, tf.Tensor], work: StreamWorkload) -> Any:
     """Parsed features as (numbers, texts)."""
     numbers = [tf.cast(parsed[feature.name], tf.float32) for feature in work.features if feature.type != "bytes"]
     texts = tuple(parsed[feature.name] for feature in work.features if feature.type == "bytes")
-    return tf.concat(numbers, axis=1) if numbers else tf.zeros([tf.size(texts[0]), 0]), texts
+    if numbers:
+        return tf.concat(numbers, axis=1), texts
+    return tf.zeros([tf.size(texts[0]), 0]), texts
 
 
 @plain
 def parse(records: tf.Tensor, work: StreamWorkload) -> Any:
-    return arrange(tf.io.parse_example(records, feature_spec(work)), work)
+    parsed = tf.io.parse_example(records, feature_spec(work))
+    return arrange(parsed, work)
 
 
 @backend.pipeline("stream", supports=RECORD_SETTINGS)

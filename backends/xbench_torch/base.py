@@ -21,6 +21,14 @@ def start() -> None:
 backend = xbench.Backend("torch", start=start)
 
 
+def this_worker() -> tuple[int, int]:
+    """This worker's index, and the number of workers. A loader without any counts as one."""
+    info = get_worker_info()
+    if info is None:
+        return 0, 1
+    return info.id, info.num_workers
+
+
 class Shares(IterableDataset[Any]):
     """Each worker iterates `read(work, worker, workers)`: its own share, where a plain dataset would repeat."""
 
@@ -28,8 +36,8 @@ class Shares(IterableDataset[Any]):
         self.read = partial(read, work)
 
     def __iter__(self) -> Iterator[Any]:
-        info = get_worker_info()
-        return self.read(info.id, info.num_workers) if info else self.read(0, 1)
+        worker, workers = this_worker()
+        return self.read(worker, workers)
 
 
 def unchanged(batch: Any) -> Any:

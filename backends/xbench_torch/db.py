@@ -6,12 +6,12 @@ from contextlib import closing
 from functools import cached_property
 from typing import Any
 
-from torch.utils.data import DataLoader, Dataset, IterableDataset, Sampler, get_worker_info
+from torch.utils.data import DataLoader, Dataset, IterableDataset, Sampler
 
 from xbench import DbWorkload
 from xbench.formats.batching import shuffled
 from xbench.formats.stores import Pair, Store, columns, open_store, spans
-from xbench_torch.base import RECORD_SETTINGS, backend, ready_made
+from xbench_torch.base import RECORD_SETTINGS, backend, ready_made, this_worker
 
 
 class Records(Dataset[Pair]):
@@ -48,14 +48,15 @@ class Scans(IterableDataset[Any]):
     """A cursor over each worker's range of keys, a batch at a time."""
 
     def __init__(self, work: DbWorkload, workers: int) -> None:
-        self.work, self.spans = work, spans(work, workers)
+        self.work = work
+        self.spans = spans(work, workers)
 
     @cached_property
     def store(self) -> Store:
         return open_store(self.work)
 
     def __iter__(self) -> Iterator[Any]:
-        worker = info.id if (info := get_worker_info()) else 0
+        worker, _ = this_worker()
         records = self.spans[worker].read(self.store, self.work.epochs)
         return columns(shuffled(records, self.work, worker), self.work.batch_size)
 

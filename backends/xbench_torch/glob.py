@@ -15,8 +15,10 @@ from xbench_torch.base import Shares, backend, ready_made
 
 class Names(Dataset[str]):
     def __init__(self, work: GlobWorkload) -> None:
-        names = glob.glob(os.path.join(glob.escape(work.root), work.pattern), recursive=True)
-        self.names = list(filter(os.path.isfile, names)) if work.matches_folders else names
+        pattern = os.path.join(glob.escape(work.root), work.pattern)
+        self.names = glob.glob(pattern, recursive=True)
+        if work.matches_folders:
+            self.names = list(filter(os.path.isfile, self.names))
 
     def __len__(self) -> int:
         return len(self.names)
@@ -39,4 +41,5 @@ def full_glob(work: GlobWorkload) -> DataLoader[Any]:
 def lazy_glob(work: GlobWorkload) -> Iterator[list[str]]:
     """Walk the tree as names are wanted. The first batch goes through the loader alone, and later ones in groups."""
     for names in ready_made(Shares(name_groups, work)):
-        yield from (names[at : at + work.batch_size] for at in range(0, len(names), work.batch_size))
+        for start in range(0, len(names), work.batch_size):
+            yield names[start : start + work.batch_size]

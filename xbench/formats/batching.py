@@ -26,13 +26,17 @@ def group_sizes(batch_size: int) -> Iterator[int]:
     size = batch_size
     while True:
         yield size
-        size *= 2 if size < 256 else 1
+        if size < 256:
+            size *= 2
 
 
 def growing(records: Iterable[Record], batch_size: int) -> Iterator[list[Record]]:
     """In groups of `group_sizes`, for a framework that charges for each hand-over."""
-    source, sizes = iter(records), group_sizes(batch_size)
-    while group := list(islice(source, next(sizes))):
+    source = iter(records)
+    for size in group_sizes(batch_size):
+        group = list(islice(source, size))
+        if not group:
+            return
         yield group
 
 
@@ -51,15 +55,16 @@ def shuffled(records: Iterable[Record], work: RecordWorkload, worker: int = 0) -
     """Through a shuffle buffer of `work.shuffle` records, as tf.data's; unchanged where there is none."""
     if not work.shuffle:
         return iter(records)
-    return _through_buffer(iter(records), work.shuffle, random.Random(f"{work.seed} {work.rank} {worker}"))
+    rng = random.Random(f"{work.seed} {work.rank} {worker}")
+    return _through_buffer(iter(records), work.shuffle, rng)
 
 
-def _through_buffer(records: Iterator[Record], size: int, chance: random.Random) -> Iterator[Record]:
+def _through_buffer(records: Iterator[Record], size: int, rng: random.Random) -> Iterator[Record]:
     buffer = list(islice(records, size))
-    draw = chance.random
+    draw = rng.random
     for record in records:
         slot = int(draw() * size)
         yield buffer[slot]
         buffer[slot] = record
-    chance.shuffle(buffer)
+    rng.shuffle(buffer)
     yield from buffer

@@ -54,10 +54,16 @@ def _blocks_between(path: str, start: int, end: int, multiline: bool, size: int)
 
 def _finish_row(file: BinaryIO, begun: bytes, multiline: bool) -> bytes:
     """Read on to the end of the row in which `begun` stops."""
-    lines = [] if begun.endswith(b"\n") else [file.readline()]
+    lines = []
+    if not begun.endswith(b"\n"):
+        lines.append(file.readline())
     if multiline:
+        # A line break ends a row only after an even number of quotes.
         quotes = sum(piece.count(b'"') for piece in (begun, *lines))
-        while quotes % 2 and (line := file.readline()):
+        while quotes % 2:
+            line = file.readline()
+            if not line:
+                break
             lines.append(line)
             quotes += line.count(b'"')
     return b"".join(lines)
@@ -67,7 +73,8 @@ def rows(work: CsvWorkload, worker: int = 0, workers: int = 1) -> Iterator[list[
     """One worker's rows, through the `csv` module."""
     csv.field_size_limit(limits.RECORD_BYTES)
     for block in blocks(work, worker, workers, 2**16):
-        yield from csv.reader(io.TextIOWrapper(io.BytesIO(block), "utf-8", newline=""), delimiter=work.delimiter)
+        lines = io.TextIOWrapper(io.BytesIO(block), "utf-8", newline="")
+        yield from csv.reader(lines, delimiter=work.delimiter)
 
 
 def positions(work: CsvWorkload, kind: str) -> list[int]:
@@ -76,11 +83,21 @@ def positions(work: CsvWorkload, kind: str) -> list[int]:
 
 
 def numbers_of(row: Sequence[str], numeric: Sequence[int], na: str) -> list[float]:
-    return [float(cell) if (cell := row[index]) and cell != na else math.nan for index in numeric]
+    numbers = []
+    for index in numeric:
+        cell = row[index]
+        if cell and cell != na:
+            numbers.append(float(cell))
+        else:
+            numbers.append(math.nan)
+    return numbers
 
 
 def decode(batch: Sequence[Sequence[str]], work: CsvWorkload) -> tuple[Matrix, list[list[str]]]:
     """Rows as a matrix and text columns."""
     numeric = positions(work, "number")
     numbers = np.array([numbers_of(row, numeric, work.na) for row in batch], np.float32)
-    return numbers, [[row[index] for row in batch] for index in positions(work, "text")]
+    texts = []
+    for index in positions(work, "text"):
+        texts.append([row[index] for row in batch])
+    return numbers, texts

@@ -1,5 +1,6 @@
 """Tables in the plain dialect, decoded a block at a time by pyarrow's vectorised parser."""
 
+import codecs
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
@@ -13,6 +14,7 @@ from xbench.records import Matrix
 from xbench.scenarios.csv.workload import CsvWorkload
 
 _PIECE_BYTES = 2**18
+_ARROW_TYPES = {"number": pa.float32(), "text": pa.string()}
 
 
 @dataclass
@@ -38,51 +40,70 @@ class Parser:
 
     def __init__(self, work: CsvWorkload) -> None:
         self.names = [str(index) for index in range(len(work.columns))]
-        self.numeric, self.textual = positions(work, "number"), positions(work, "text")
-        types = {str(i): pa.float32() for i in self.numeric} | {str(i): pa.string() for i in self.textual}
+        self.numeric = positions(work, "number")
+        self.textual = positions(work, "text")
+        types = {str(index): _ARROW_TYPES[column.type] for index, column in enumerate(work.columns)}
         self.parse = pyarrow.csv.ParseOptions(delimiter=work.delimiter, newlines_in_values=work.multiline)
         self.convert = pyarrow.csv.ConvertOptions(column_types=types, null_values=["", work.na], check_utf8=False)
 
     def __call__(self, block: bytes) -> Chunk:
-        read = pyarrow.csv.ReadOptions(column_names=self.names, block_size=self._piece(block), use_threads=False)
-        # pyarrow would take a first cell that starts with U+FEFF for a byte order mark.
-        source = pa.py_buffer(b"\n" + block if block.startswith(b"\xef\xbb\xbf") else block)
-        rows = pyarrow.csv.read_csv(source, read, self.parse, self.convert).combine_chunks().to_batches()[0]
-        if self.numeric:
-            numbers = np.array(rows.select(self.numeric).to_tensor(null_to_nan=True), np.float32, copy=None)
-        else:
-            numbers = np.empty((len(rows), 0), np.float32)
-        return Chunk(numbers, [rows.column(index) for index in self.textual])
+        read = pyarrow.csv.ReadOptions(column_names=self.names, block_size=self._piece_bytes(block), use_threads=False)
+        if block.startswith(codecs.BOM_UTF8):
+            # pyarrow would take a first cell that starts with U+FEFF for a byte order mark.
+            block = b"\n" + block
+        table = pyarrow.csv.read_csv(pa.py_buffer(block), read, self.parse, self.convert)
+        rows = table.combine_chunks().to_batches()[0]
+        texts = [rows.column(index) for index in self.textual]
+        return Chunk(self._matrix(rows), texts)
 
-    def _piece(self, block: bytes) -> int:
+    def _matrix(self, rows: pa.RecordBatch) -> Matrix:
+        if not self.numeric:
+            return np.empty((len(rows), 0), np.float32)
+        tensor = rows.select(self.numeric).to_tensor(null_to_nan=True)
+        return np.asarray(tensor, np.float32)
+
+    def _piece_bytes(self, block: bytes) -> int:
         """Long text parses twice as fast in pieces. But a row must fit in one, and a quoted CRLF can tear."""
+        whole_block = len(block) + 1
+        if not self.textual or self.parse.newlines_in_values:
+            return whole_block
         half = _PIECE_BYTES // 2
-        rows_fit = all(block.find(b"\n", at, at + half) >= 0 for at in range(0, len(block) - half, half))
-        return _PIECE_BYTES if self.textual and rows_fit and not self.parse.newlines_in_values else len(block) + 1
+        for start in range(0, len(block) - half, half):
+            if block.find(b"\n", start, start + half) < 0:
+                return whole_block
+        return _PIECE_BYTES
 
 
 def join(chunks: Sequence[Chunk]) -> Chunk:
+    numbers = np.concatenate([chunk.numbers for chunk in chunks])
     columns = zip(*(chunk.texts for chunk in chunks), strict=True)
-    return Chunk(np.concatenate([chunk.numbers for chunk in chunks]), [pa.concat_arrays(each) for each in columns])
+    texts = [pa.concat_arrays(pieces) for pieces in columns]
+    return Chunk(numbers, texts)
 
 
 def whole_batches(chunks: Iterable[Chunk], work: CsvWorkload, worker: int = 0) -> Iterator[Chunk]:
     """Regroup chunks so that all but the last hold a whole number of batches, shuffling first if asked to."""
-    size = work.batch_size
-    spare: list[Chunk] = []
-    for chunk in _shuffled(chunks, work, worker) if work.shuffle else chunks:
-        start = -sum(map(len, spare)) % size
-        if start:
-            spare.append(chunk.cut(0, start))
+    if work.shuffle:
+        chunks = _shuffled(chunks, work, worker)
+    # The pieces of a batch that earlier chunks began.
+    begun: list[Chunk] = []
+    for chunk in chunks:
+        start = 0
+        if begun:
+            start = work.batch_size - sum(map(len, begun))
+            begun.append(chunk.cut(0, start))
             if len(chunk) < start:
                 continue
-            yield join(spare)
-        end = len(chunk) - (len(chunk) - start) % size
+            yield join(begun)
+            begun = []
+        left_over = (len(chunk) - start) % work.batch_size
+        end = len(chunk) - left_over
         if end > start:
             yield chunk.cut(start, end)
-        spare = [chunk.cut(end, len(chunk))] if end < len(chunk) else []
-    if spare:
-        yield join(spare)
+        if left_over:
+            begun = [chunk.cut(end, len(chunk))]
+    if begun:
+        yield join(begun)
 
 
 def _shuffled(chunks: Iterable[Chunk], work: CsvWorkload, worker: int) -> Iterator[Chunk]:

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 from google.protobuf import descriptor_pb2, descriptor_pool, message_factory
+from numpy.typing import ArrayLike
 
 from xbench.records import Matrix
 from xbench.scenarios.stream.workload import Feature
@@ -15,6 +16,7 @@ def _example_class() -> Any:
     """Declare the message in a pool of our own, where it can't clash with TensorFlow's."""
     field = descriptor_pb2.FieldDescriptorProto
     file = descriptor_pb2.FileDescriptorProto(name="example.proto", syntax="proto3")
+
     feature = file.message_type.add(name="Feature")
     feature.oneof_decl.add(name="kind")
     kinds = {"bytes": field.TYPE_BYTES, "float": field.TYPE_FLOAT, "int64": field.TYPE_INT64}
@@ -22,12 +24,16 @@ def _example_class() -> Any:
         values = file.message_type.add(name=f"{kind}List")
         values.field.add(name="value", number=1, type=scalar, label=field.LABEL_REPEATED)
         feature.field.add(name=f"{kind}_list", number=number, type_name=f".{kind}List", oneof_index=0)
+
     features = file.message_type.add(name="Features")
     entry = features.nested_type.add(name="FeatureEntry", options=descriptor_pb2.MessageOptions(map_entry=True))
     entry.field.add(name="key", number=1, type=field.TYPE_STRING)
     entry.field.add(name="value", number=2, type_name=".Feature")
     features.field.add(name="feature", number=1, type_name=".Features.FeatureEntry", label=field.LABEL_REPEATED)
-    file.message_type.add(name="Example").field.add(name="features", number=1, type_name=".Features")
+
+    example = file.message_type.add(name="Example")
+    example.field.add(name="features", number=1, type_name=".Features")
+
     pool = descriptor_pool.DescriptorPool()
     pool.AddSerializedFile(file.SerializeToString())
     return message_factory.GetMessageClass(pool.FindMessageTypeByName("Example"))
@@ -38,33 +44,46 @@ Example = _example_class()
 
 def parse(records: Sequence[bytes], features: Sequence[Feature]) -> tuple[Matrix, list[list[bytes]]]:
     """Serialised examples as a matrix and text columns."""
-    found = [Example.FromString(record).features.feature for record in records]
-    numbers = np.empty((len(records), sum(f.length for f in features if f.type != "bytes")), np.float32)
-    texts, at = [], 0
+    examples = [Example.FromString(record).features.feature for record in records]
+    width = sum(feature.length for feature in features if feature.type != "bytes")
+    numbers = np.empty((len(records), width), np.float32)
+    texts = []
+    start = 0
     for feature in features:
-        name, length = feature.name, feature.length
         if feature.type == "bytes":
-            texts.append([(each[name].bytes_list.value or (b"",))[0] for each in found])
-            continue
-        if feature.type == "float":
-            missing = [math.nan] * length
-            numbers[:, at : at + length] = [each[name].float_list.value[:] or missing for each in found]
+            texts.append(_text_column(examples, feature.name))
         else:
-            numbers[:, at : at + length] = np.array([each[name].int64_list.value[:] for each in found], np.int64)
-        at += length
+            end = start + feature.length
+            numbers[:, start:end] = _numeric_columns(examples, feature)
+            start = end
     return numbers, texts
+
+
+def _text_column(examples: Sequence[Any], name: str) -> list[bytes]:
+    missing = (b"",)
+    return [(example[name].bytes_list.value or missing)[0] for example in examples]
+
+
+def _numeric_columns(examples: Sequence[Any], feature: Feature) -> ArrayLike:
+    name = feature.name
+    if feature.type == "float":
+        missing = [math.nan] * feature.length
+        return [example[name].float_list.value[:] or missing for example in examples]
+    return np.array([example[name].int64_list.value[:] for example in examples], np.int64)
 
 
 def serialise(numbers: Sequence[float], texts: Sequence[bytes], features: Sequence[Feature]) -> bytes:
     """One row of what `parse` returns, as a message."""
-    example, cells, at = Example(), iter(texts), 0
+    example = Example()
+    cells = iter(texts)
+    start = 0
     for feature in features:
         slot = example.features.feature[feature.name]
         if feature.type == "bytes":
             slot.bytes_list.value.append(next(cells))
             continue
-        values = numbers[at : at + feature.length]
-        at += feature.length
+        values = numbers[start : start + feature.length]
+        start += feature.length
         if feature.type == "float":
             slot.float_list.value.extend(values)
         else:

@@ -10,13 +10,18 @@ from xbench.formats.files import BLOCK_BYTES, Damaged
 
 def read(file: BinaryIO, record_bytes: int) -> Iterator[list[bytes]]:
     """The records, a block's worth at a time."""
+    records_in_block = max(1, BLOCK_BYTES // 4 // record_bytes)
     offset = 0
-    while block := file.read(max(1, BLOCK_BYTES // 4 // record_bytes) * record_bytes):
+    while block := file.read(records_in_block * record_bytes):
         offset += len(block)
-        if spare := len(block) % record_bytes:
-            raise Damaged(offset - spare, f"the last record has {spare} of its {record_bytes} bytes")
-        # Unlike "S", the void type keeps trailing NULs.
-        yield [block] if len(block) == record_bytes else np.frombuffer(block, f"V{record_bytes}").tolist()
+        left_over = len(block) % record_bytes
+        if left_over:
+            raise Damaged(offset - left_over, f"the last record has {left_over} of its {record_bytes} bytes")
+        if len(block) == record_bytes:
+            yield [block]
+        else:
+            # Unlike "S", the void type keeps trailing NULs.
+            yield np.frombuffer(block, f"V{record_bytes}").tolist()
 
 
 def write(file: BinaryIO, records: Iterable[bytes]) -> None:

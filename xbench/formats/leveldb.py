@@ -23,7 +23,8 @@ class Store:
     def __init__(self, path: str, sub_db: str | None = None) -> None:
         plyvel = _plyvel()
         self.scratch = tempfile.TemporaryDirectory(prefix="xbench-leveldb-")
-        self.db = plyvel.DB(stage(os.path.abspath(path), self.scratch.name), paranoid_checks=True)
+        stand_in = stage(os.path.abspath(path), self.scratch.name)
+        self.db = plyvel.DB(stand_in, paranoid_checks=True)
 
     def count(self) -> int:
         return sum(1 for _ in self.positions())
@@ -59,8 +60,9 @@ def write(path: str, batches: Iterable[Iterable[tuple[bytes, bytes]]], sub_db: s
 def stage(path: str, folder: str) -> str:
     """Make `folder` a stand-in: tables, which LevelDB never changes, are linked, and the rest is copied."""
     for entry in os.scandir(path):
+        target = os.path.join(folder, entry.name)
         if entry.name.endswith((".ldb", ".sst")):
-            os.symlink(os.path.realpath(entry.path), os.path.join(folder, entry.name))
+            os.symlink(os.path.realpath(entry.path), target)
         elif entry.name == "CURRENT" or entry.name.startswith("MANIFEST-") or entry.name.endswith(".log"):
-            shutil.copyfile(entry.path, os.path.join(folder, entry.name))
+            shutil.copyfile(entry.path, target)
     return folder

@@ -14,11 +14,14 @@ class Store:
     def __init__(self, path: str, sub_db: str | None = None) -> None:
         self.env = lmdb.open(path, subdir=os.path.isdir(path), readonly=True, lock=False, max_dbs=1)
         require_whole(self.env, path)
-        self.db = self.env.open_db(sub_db.encode(), create=False) if sub_db else None
+        self.db = None
+        if sub_db:
+            self.db = self.env.open_db(sub_db.encode(), create=False)
         self.txn = self.env.begin(db=self.db)
 
     def count(self) -> int:
-        return int(self.txn.stat(self.db or self.env.open_db(None, txn=self.txn))["entries"])
+        db = self.db or self.env.open_db(None, txn=self.txn)
+        return int(self.txn.stat(db)["entries"])
 
     def scan(self, start: bytes | None = None) -> Iterator[tuple[bytes, bytes]]:
         # A transaction serves one thread at a time, so each cursor has its own.
@@ -39,7 +42,7 @@ class Store:
 
 def require_whole(env: lmdb.Environment, path: str) -> None:
     """A truncated LMDB opens, and then kills its reader with SIGBUS."""
-    size = os.path.getsize(os.path.join(path, "data.mdb") if os.path.isdir(path) else path)
+    size = os.path.getsize(_data_file(path))
     needed = (env.info()["last_pgno"] + 1) * env.stat()["psize"]
     if size < needed:
         raise Damaged(size, f"the file is cut short: its pages need {needed:,} bytes")
@@ -48,7 +51,9 @@ def require_whole(env: lmdb.Environment, path: str) -> None:
 def write(path: str, batches: Iterable[Iterable[tuple[bytes, bytes]]], sub_db: str | None = None) -> None:
     """Write ascending keys to a new folder, in the on-disk format that older readers know too."""
     with lmdb.open(path, map_size=2**39, lock=False, sync=False, max_dbs=1, lib_version=0) as env:
-        db = env.open_db(sub_db.encode()) if sub_db else None
+        db = None
+        if sub_db:
+            db = env.open_db(sub_db.encode())
         for batch in batches:
             with env.begin(write=True, db=db) as txn:
                 txn.cursor().putmulti(batch, append=True)
@@ -56,5 +61,12 @@ def write(path: str, batches: Iterable[Iterable[tuple[bytes, bytes]]], sub_db: s
 
 def stage(path: str, folder: str) -> str:
     """Make `folder` an LMDB that links to the data, so that a reader's lock file lands there."""
-    os.symlink(os.path.join(path, "data.mdb") if os.path.isdir(path) else path, os.path.join(folder, "data.mdb"))
+    os.symlink(_data_file(path), os.path.join(folder, "data.mdb"))
     return folder
+
+
+def _data_file(path: str) -> str:
+    """An LMDB is a folder that holds this file, or the file alone."""
+    if os.path.isdir(path):
+        return os.path.join(path, "data.mdb")
+    return path

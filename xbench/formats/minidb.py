@@ -23,11 +23,12 @@ class Store:
 
     def scan(self, start: int | None = None) -> Iterator[tuple[bytes, bytes]]:
         with open(self.path, "rb", buffering=2**16) as file:
-            offset, read = file.seek(start or 0), file.read
+            offset = file.seek(start or 0)
+            read = file.read
             while header := read(8):
-                key, value = self._lengths(header, offset)
-                offset += 8 + key + value
-                yield read(key), read(value)
+                key_bytes, value_bytes = self._lengths(header, offset)
+                offset += 8 + key_bytes + value_bytes
+                yield read(key_bytes), read(value_bytes)
 
     def positions(self) -> Iterator[int]:
         offset = 0
@@ -37,9 +38,12 @@ class Store:
             offset += length
 
     def get(self, position: int) -> tuple[bytes, bytes]:
-        file = self.file.fileno()
-        key, value = self._lengths(os.pread(file, 8, position), position)
-        return os.pread(file, key, position + 8), os.pread(file, value, position + 8 + key)
+        descriptor = self.file.fileno()
+        header = os.pread(descriptor, 8, position)
+        key_bytes, value_bytes = self._lengths(header, position)
+        key = os.pread(descriptor, key_bytes, position + 8)
+        value = os.pread(descriptor, value_bytes, position + 8 + key_bytes)
+        return key, value
 
     def close(self) -> None:
         self.file.close()
@@ -47,12 +51,12 @@ class Store:
     def _lengths(self, header: bytes, offset: int) -> tuple[int, int]:
         if len(header) < 8:
             raise Damaged(offset, "the file ends inside a record's header")
-        key, value = _LENGTHS.unpack(header)
-        if key <= 0 or value < 0 or key + value > limits.RECORD_BYTES:
-            raise Damaged(offset, f"a key of {key:,} bytes and a value of {value:,} can't be a record")
-        if offset + 8 + key + value > self.size:
+        key_bytes, value_bytes = _LENGTHS.unpack(header)
+        if key_bytes <= 0 or value_bytes < 0 or key_bytes + value_bytes > limits.RECORD_BYTES:
+            raise Damaged(offset, f"a key of {key_bytes:,} bytes and a value of {value_bytes:,} can't be a record")
+        if offset + 8 + key_bytes + value_bytes > self.size:
             raise Damaged(offset, "the file ends inside a record")
-        return key, value
+        return key_bytes, value_bytes
 
 
 def write(path: str, batches: Iterable[Iterable[tuple[bytes, bytes]]], sub_db: str | None = None) -> None:

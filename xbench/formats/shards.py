@@ -39,8 +39,10 @@ def divide(parts: Sequence[Part], index: int, count: int) -> list[Part]:
 def parts_of(work: StreamWorkload, worker: int = 0, workers: int = 1) -> list[Part]:
     """What one worker of this rank reads."""
     parts = divide([Part(path) for path in work.files], work.rank, work.ranks)
-    # Workers that share a file each read all of it, which pays only where parsing costs more than reading.
-    return divide(parts, worker, workers) if work.format == "example" else parts[worker::workers]
+    if work.format == "example":
+        # Workers that share a file each read all of it, which pays only where parsing costs more than reading.
+        return divide(parts, worker, workers)
+    return parts[worker::workers]
 
 
 def read_blocks(path: str, work: StreamWorkload) -> Iterator[list[bytes]]:
@@ -48,8 +50,10 @@ def read_blocks(path: str, work: StreamWorkload) -> Iterator[list[bytes]]:
     with open_to_read(path, work.compression) as file:
         if work.format == "fixed":
             yield from fixed.read(file, work.record_bytes)
+        elif work.format == "text":
+            yield from text.read(file)
         else:
-            yield from text.read(file) if work.format == "text" else tfrecord.read(file)
+            yield from tfrecord.read(file)
 
 
 def read_each(path: str, work: StreamWorkload) -> Iterator[bytes]:
@@ -57,15 +61,24 @@ def read_each(path: str, work: StreamWorkload) -> Iterator[bytes]:
     with open_to_read(path, work.compression) as file:
         if work.format == "fixed":
             yield from iter(lambda: file.read(work.record_bytes), b"")
+        elif work.format == "text":
+            for line in file:
+                yield line.rstrip(b"\n")
         else:
-            yield from (line.rstrip(b"\n") for line in file) if work.format == "text" else tfrecord.read_each(file)
+            yield from tfrecord.read_each(file)
 
 
 def records(parts: Sequence[Part], work: StreamWorkload, *, in_blocks: bool) -> Iterator[bytes]:
     """The records of these parts, `work.epochs` times over."""
 
-    def of(part: Part) -> Iterator[bytes]:
-        whole = chain.from_iterable(read_blocks(part.path, work)) if in_blocks else read_each(part.path, work)
-        return islice(whole, part.first, None, part.step) if part.step > 1 else whole
+    def read_file(path: str) -> Iterator[bytes]:
+        if in_blocks:
+            return chain.from_iterable(read_blocks(path, work))
+        return read_each(path, work)
 
-    return chain.from_iterable(map(of, list(parts) * work.epochs))
+    def read_part(part: Part) -> Iterator[bytes]:
+        if part.step == 1:
+            return read_file(part.path)
+        return islice(read_file(part.path), part.first, None, part.step)
+
+    return chain.from_iterable(map(read_part, list(parts) * work.epochs))

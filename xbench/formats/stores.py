@@ -43,7 +43,9 @@ class Span:
         if epochs > 1:
             return chain.from_iterable(self.read(store) for _ in range(epochs))
         records = store.scan(self.start)
-        return records if self.count is None else islice(records, self.count)
+        if self.count is None:
+            return records
+        return islice(records, self.count)
 
 
 def spans(work: DbWorkload, workers: int = 1) -> Sequence[Span]:
@@ -53,18 +55,25 @@ def spans(work: DbWorkload, workers: int = 1) -> Sequence[Span]:
         return [Span()]
     with closing(open_store(work)) as store:
         total = store.count()
-        edges = [total * (work.rank * workers + worker) // shares for worker in range(workers + 1)]
-        starts = {n: position for n, position in enumerate(islice(store.positions(), edges[-2] + 1)) if n in edges}
+        first_share = work.rank * workers
+        edges = [total * share // shares for share in range(first_share, first_share + workers + 1)]
+        up_to_last_start = islice(store.positions(), edges[-2] + 1)
+        starts = {index: position for index, position in enumerate(up_to_last_start) if index in edges}
     return [Span(starts.get(first), end - first) for first, end in pairwise(edges)]
 
 
 def batch_spans(work: DbWorkload) -> Sequence[Span]:
     """This rank's keys, in ranges of one batch."""
+    ranges = []
     with closing(open_store(work)) as store:
-        total, size = store.count(), work.batch_size
-        first, end = total * work.rank // work.ranks, total * (work.rank + 1) // work.ranks
-        starts = islice(store.positions(), first, end, size)
-        return [Span(start, min(size, end - at)) for at, start in zip(range(first, end, size), starts, strict=True)]
+        total = store.count()
+        first = total * work.rank // work.ranks
+        end = total * (work.rank + 1) // work.ranks
+        left = end - first
+        for start in islice(store.positions(), first, end, work.batch_size):
+            ranges.append(Span(start, min(work.batch_size, left)))
+            left -= work.batch_size
+    return ranges
 
 
 def columns(records: Iterator[Pair], size: int) -> Iterator[tuple[Sequence[bytes], Sequence[bytes]]]:

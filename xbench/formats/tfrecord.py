@@ -42,7 +42,11 @@ def read(file: BinaryIO) -> Iterator[list[bytes]]:
     offset = 0
     lengths: dict[bytes, int] = {}
     rest = b""
-    while rest := rest + file.read(max(0, 12 - len(rest))):
+    while True:
+        if len(rest) < 12:
+            rest += file.read(12 - len(rest))
+        if not rest:
+            return
         first = _finish(file, rest, offset)
         offset += len(first) + 16
         if len(first) >= _LARGE_BYTES:
@@ -51,7 +55,8 @@ def read(file: BinaryIO) -> Iterator[list[bytes]]:
             continue
         block = file.read(_BLOCK_BYTES)
         payloads, used = _cut(block, lengths, offset)
-        offset, rest = offset + used, block[used:]
+        offset += used
+        rest = block[used:]
         yield [first, *payloads]
 
 
@@ -69,7 +74,8 @@ def _length(header: bytes, offset: int) -> int:
 def _finish(file: BinaryIO, begun: bytes, offset: int) -> bytes:
     """The payload of the record of which `begun`, at least its header, has been read."""
     length = _length(begun[:12], offset)
-    payload, crc = begun[12 : 12 + length], begun[12 + length :]
+    payload = begun[12 : 12 + length]
+    crc = begun[12 + length :]
     payload += file.read(length - len(payload))
     crc += file.read(4 - len(crc))
     if len(payload) < length or len(crc) < 4:
@@ -83,27 +89,37 @@ def _cut(block: bytes, lengths: dict[bytes, int], offset: int) -> tuple[list[byt
     """The whole records at the front of a block, and the bytes they span. `lengths` remembers checked headers."""
     payloads: list[bytes] = []
     ends: list[int] = []
-    at, last = 0, len(block) - 4
-    while at + 12 <= last:
-        header = block[at : at + 12]
+    start = 0
+    last_end = len(block) - 4
+    while start + 12 <= last_end:
+        header = block[start : start + 12]
         try:
-            end = at + 12 + lengths[header]
+            length = lengths[header]
         except KeyError:
-            end = at + 12 + _length(header, offset + at)
-            if end - at < _LARGE_BYTES:
-                lengths[header] = end - at - 12
-        if end > last:
+            length = _length(header, offset + start)
+            if 12 + length < _LARGE_BYTES:
+                lengths[header] = length
+        end = start + 12 + length
+        if end > last_end:
             break
-        payloads.append(block[at + 12 : end])
+        payloads.append(block[start + 12 : end])
         ends.append(end)
-        at = end + 4
+        start = end + 4
     if payloads:
-        crcs = np.fromiter(map(crc32c, payloads), np.uint32, len(payloads))
-        words = np.ndarray((last + 1,), "<u4", block, strides=(1,))
-        bad = np.flatnonzero((crcs >> 15 | crcs << 17) + np.uint32(_MASK_DELTA) != words[ends])
-        if len(bad):
-            raise Damaged(offset + ends[bad[0]] - len(payloads[bad[0]]) - 12, "a record fails its CRC")
-    return payloads, at
+        _check_crcs(block, payloads, ends, offset)
+    return payloads, start
+
+
+def _check_crcs(block: bytes, payloads: list[bytes], ends: list[int], offset: int) -> None:
+    """Compare each payload's CRC with the one stored at its end in the block, all at once."""
+    crcs = np.fromiter(map(crc32c, payloads), np.uint32, len(payloads))
+    masked = (crcs >> 15 | crcs << 17) + np.uint32(_MASK_DELTA)
+    word_at_each_byte = np.ndarray((len(block) - 3,), "<u4", block, strides=(1,))
+    failures = np.flatnonzero(masked != word_at_each_byte[ends])
+    if len(failures):
+        first = failures[0]
+        start = ends[first] - len(payloads[first]) - 12
+        raise Damaged(offset + start, "a record fails its CRC")
 
 
 def write(file: BinaryIO, records: Iterable[bytes]) -> None:

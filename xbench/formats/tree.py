@@ -24,23 +24,35 @@ def matches_folders(root: str, pattern: str) -> bool:
 def scan(root: str, pattern: str) -> Iterator[str]:
     """The same files as full paths, each as `scandir` finds it. `iglob` would read a whole folder first."""
     part, _, rest = pattern.partition("/")
-    if not re.search(r"[*?\[]", part):
+    if part == "**":
+        if rest:
+            yield from scan(root, rest)
+        yield from _scan_folder(root, part, wants_files=not rest, below=pattern)
+    elif re.search(r"[*?\[]", part):
+        yield from _scan_folder(root, part, wants_files=not rest, below=rest)
+    else:
         path = os.path.join(root, part)
-        yield from scan(path, rest) if rest else filter(os.path.isfile, [path])
-        return
-    if part == "**" and rest:
-        yield from scan(root, rest)
-    fits = re.compile(("" if part.startswith(".") else r"(?!\.)") + fnmatch.translate(part)).match
-    deeper = pattern if part == "**" else rest
+        if rest:
+            yield from scan(path, rest)
+        elif os.path.isfile(path):
+            yield path
+
+
+def _scan_folder(folder: str, part: str, *, wants_files: bool, below: str) -> Iterator[str]:
+    """Of the entries that match `part`: the files, if wanted, and whatever matches `below` inside the folders."""
+    regex = fnmatch.translate(part)
+    if not part.startswith("."):
+        regex = r"(?!\.)" + regex
+    is_match = re.compile(regex).match
     # As in glob, a folder that can't be read, or a link that leads nowhere, matches nothing.
-    with suppress(OSError), os.scandir(root) as entries:
+    with suppress(OSError), os.scandir(folder) as entries:
         for entry in entries:
+            if not is_match(entry.name):
+                continue
             try:
-                if not fits(entry.name):
-                    continue
-                if not rest and entry.is_file():
+                if wants_files and entry.is_file():
                     yield entry.path
-                elif deeper and entry.is_dir():
-                    yield from scan(entry.path, deeper)
+                elif below and entry.is_dir():
+                    yield from scan(entry.path, below)
             except OSError:
                 continue

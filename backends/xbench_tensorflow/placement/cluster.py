@@ -30,11 +30,14 @@ class Cluster:
 
 def start_cluster(coordinator: Server, tpu_address: str | None) -> Cluster:
     """Start the jobs, and join the TPU if there is one. Call it once in a process, before TensorFlow runs any op."""
-    host = tpu.LOOPBACK if tpu_address is None else tpu.own_host(tpu_address)
-    _exempt_from_proxy(host)
     servers = {"coordinator": coordinator}
     if tpu_address is None:
+        host = tpu.LOOPBACK
         servers["worker"] = graph_server
+    else:
+        host = tpu.own_host(tpu_address)
+    _exempt_from_proxy(host)
+
     with ExitStack() as on_failure:
         jobs = {}
         for name, server in servers.items():
@@ -44,14 +47,21 @@ def start_cluster(coordinator: Server, tpu_address: str | None) -> Cluster:
         members = {name: job.address for name, job in jobs.items() if servers[name] is graph_server}
         strategy = None
         if tpu_address is not None:
-            strategy = tpu.initialise(tpu_address, tpu.connect(tpu_address, members.get("coordinator")))
+            resolver = tpu.connect(tpu_address, members.get("coordinator"))
+            strategy = tpu.initialise(tpu_address, resolver)
         on_failure.pop_all()
+
     spec = tf.train.ClusterSpec({name: [address] for name, address in members.items()})
-    # On a TPU VM, this process is itself the TPU's host.
-    return Cluster(jobs, spec, "localhost" if tpu_address == "local" else "worker", strategy)
+    if tpu_address == "local":
+        # On a TPU VM, this process is itself the TPU's host.
+        return Cluster(jobs, spec, "localhost", strategy)
+    return Cluster(jobs, spec, "worker", strategy)
 
 
 def _exempt_from_proxy(host: str) -> None:
     """gRPC sends even calls within this machine through a web proxy, and retries for ever where it can't reach one."""
     others = os.environ.get("no_grpc_proxy", os.environ.get("no_proxy"))  # noqa: SIM112
-    os.environ["no_grpc_proxy"] = ",".join(filter(None, ["localhost", host, others]))  # noqa: SIM112
+    exempt = ["localhost", host]
+    if others:
+        exempt.append(others)
+    os.environ["no_grpc_proxy"] = ",".join(exempt)  # noqa: SIM112

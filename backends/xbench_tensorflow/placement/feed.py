@@ -23,8 +23,13 @@ class Feed(Protocol):
 
 def feed_from(cluster: Cluster, on_worker: Build, work: StreamWorkload, *, one_shot: bool = False) -> Feed:
     """`on_worker` makes the dataset of batches of raw records. A `one_shot` one needs a graph, and can't restart."""
-    kind = SessionFeed if cluster.strategy is None else StrategyFeed
-    return kind(cluster, lambda: for_consumer(on_worker(), work), one_shot)
+
+    def build() -> tf.data.Dataset:
+        return for_consumer(on_worker(), work)
+
+    if cluster.strategy is None:
+        return SessionFeed(cluster, build, one_shot)
+    return StrategyFeed(cluster, build, one_shot)
 
 
 class SessionFeed:
@@ -40,17 +45,24 @@ class SessionFeed:
         with tf.Graph().as_default() as self._graph, tf.device(cluster.worker_device):
             iterator = tf.compat.v1.data.make_initializable_iterator(build())
             _, resource = iterator.initializer.inputs
-            self._start = iterator.initializer, tf.raw_ops.IteratorGetDevice(resource=resource)
+            self._initializer = iterator.initializer
+            self._device = tf.raw_ops.IteratorGetDevice(resource=resource)
             self._next = iterator.get_next()
         # Only a new session starts a one-shot iterator again, and only closing the old one frees it.
-        self._lasting = None if one_shot else self._open()
+        self._lasting = None
+        if not one_shot:
+            self._lasting = self._open()
 
     def __iter__(self) -> Iterator[Any]:
         session = self._lasting or self._open()
         try:
-            self.iterator_device = session.run(self._start)[1].decode()
+            _, device = session.run((self._initializer, self._device))
+            self.iterator_device = device.decode()
             fetch = session.make_callable(self._next)
-            while not is_end(batch := fetch()):
+            while True:
+                batch = fetch()
+                if is_end(batch):
+                    return
                 yield batch
         finally:
             if session is not self._lasting:
@@ -68,12 +80,17 @@ class StrategyFeed:
         self.iterator_device = ""
         self._strategy: tf.distribute.Strategy = cluster.strategy
         self._build = build
-        self._lasting = None if one_shot else self._distribute(build)
+        self._lasting = None
+        if not one_shot:
+            self._lasting = self._distribute(build)
 
     def __iter__(self) -> Iterator[Any]:
-        # Only a new trace starts a one-shot iterator again.
-        traced = tf.function(lambda: self._build(), autograph=False)
-        for step in self._distribute(traced) if self._lasting is None else self._lasting:
+        steps = self._lasting
+        if steps is None:
+            # Only a new trace starts a one-shot iterator again.
+            traced = tf.function(lambda: self._build(), autograph=False)
+            steps = self._distribute(traced)
+        for step in steps:
             for tensors in self._strategy.experimental_local_results(step):
                 self.iterator_device = tf.nest.flatten(tensors)[0].backing_device
                 # Until it is copied, a remote tensor is only a handle.

@@ -29,9 +29,11 @@ def data_server(host: str) -> Iterator[int]:
     """A tf.data service: a dispatcher, and the one service worker that reads the files."""
     service = tf.data.experimental.service
     # Each pass is a job of the service, whose threads and buffers would stay for five minutes by default.
-    dispatcher = service.DispatchServer(service.DispatcherConfig(job_gc_check_interval_ms=500, job_gc_timeout_ms=500))
+    dispatcher_config = service.DispatcherConfig(job_gc_check_interval_ms=500, job_gc_timeout_ms=500)
+    dispatcher = service.DispatchServer(dispatcher_config)
     port = _port(dispatcher.target)
-    reader = service.WorkerServer(service.WorkerConfig(f"{host}:{port}", f"{host}:%port%", heartbeat_interval_ms=500))
+    reader_config = service.WorkerConfig(f"{host}:{port}", f"{host}:%port%", heartbeat_interval_ms=500)
+    reader = service.WorkerServer(reader_config)
     yield port
     reader.stop()
 

@@ -35,7 +35,9 @@ def connect(tpu: str, coordinator: str | None) -> tf.distribute.cluster_resolver
         _endpoint(tpu)
         _await_tensorflow(tpu)
     # Given the coordinator's name without its address, the resolver would ask the metadata server for one.
-    joined = {"coordinator_name": "coordinator", "coordinator_address": coordinator} if coordinator else {}
+    joined = {}
+    if coordinator:
+        joined = {"coordinator_name": "coordinator", "coordinator_address": coordinator}
     resolver = tf.distribute.cluster_resolver.TPUClusterResolver(tpu, **joined)
     try:
         if tpu != "local":

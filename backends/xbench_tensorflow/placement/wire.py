@@ -57,4 +57,5 @@ def for_consumer(batches: tf.data.Dataset, work: StreamWorkload) -> tf.data.Data
 
 
 def is_end(batch: Any) -> bool:
-    return not len(tf.nest.flatten(batch)[0])
+    first_column = tf.nest.flatten(batch)[0]
+    return len(first_column) == 0
