@@ -9,14 +9,13 @@ from typing import Any
 
 import pandas as pd
 
+from xbench import scenarios
 from xbench.results import statistics
 from xbench.results.model import Case, Entry, Manifest, Trial
 
 _NAMES = ["scenario", "case", "entry", "backend", "pipeline", "label", "environment", "workers"]
-_SETTINGS = [
-    *("batch_size", "cache", "step_ms", "epochs", "shuffle", "deterministic", "ranks", "width", "depth", "files"),
-    *("dtype", "columns", "record_bytes", "parser_calls", "format", "compression", "placement"),
-]
+# `workers` differs among a case's entries, and `records` is what a pass delivered.
+_SETTINGS = [setting.name for setting in scenarios.all_settings() if setting.name not in ("workers", "records")]
 _TEXTS = ["status", "reason", "verdict", "method", "method_reason", "dataset", "digest", "containers", "machine"]
 _FIGURES = [
     *("records", "rounds", "records_per_s", "records_per_s_low", "records_per_s_high", "ratio", "ratio_low"),
