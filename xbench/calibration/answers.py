@@ -13,7 +13,7 @@ from xbench import launch
 from xbench.calibration import pipelines
 from xbench.errors import XbenchError
 from xbench.plan.study import assemble
-from xbench.results import statistics, summary
+from xbench.results import measured, statistics
 from xbench.results.run import Run
 from xbench.results.statistics import Estimate
 from xbench.runner.observer import Observer
@@ -62,10 +62,10 @@ class Readings:
 def read_pairs(method: str, **choices: Any) -> Readings:
     """Each interval is that of a case with two entries, the one most ready to give a verdict."""
     run = _measure(["steady", *(pair.pipeline for pair in PAIRS)], method=method, **choices)
-    found = {each.entry.pipeline: each for each in summary.measured(run.manifest.plan[0], run.lines)}
+    found = {each.entry.pipeline: each for each in measured.measured(run.manifest.plan[0], run.lines)}
     ratios = {}
     for pair in PAIRS:
-        raw = summary.ratio(found["steady"], found[pair.pipeline])
+        raw = measured.ratio(found["steady"], found[pair.pipeline])
         assert raw
         ratios[pair] = replace(
             raw, value=raw.value / pair.length, low=raw.low / pair.length, high=raw.high / pair.length

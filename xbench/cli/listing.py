@@ -29,8 +29,8 @@ def listing(
     terminal.table(["setting", "scenarios", "default", "meaning"], _setting_rows())
 
     terminal.say("\nPresets", "bold")
-    presets = [(name, preset.rounds, preset.seconds, preset.about) for name, preset in PRESETS.items()]
-    terminal.table(["preset", "rounds", "seconds", "cases"], presets)
+    presets = [(name, each.rounds, each.seconds, each.best_seconds, each.about) for name, each in PRESETS.items()]
+    terminal.table(["preset", "rounds", "seconds", "best_seconds", "cases"], presets)
 
     for backend in found:
         _print_backend(backend)

@@ -30,6 +30,8 @@ def matrix(
     baseline: Annotated[str | None, _flag(HOW, "Give ratios to this, not to the fastest.", "BACKEND/PIPELINE")] = None,
     rounds: Annotated[int | None, _flag(HOW, "Timed trials of each entry. A verdict needs 5.", "N")] = None,
     seconds: Annotated[float | None, _flag(HOW, "An entry's least timed work in a trial.", "S")] = None,
+    best_seconds: Annotated[float | None, _flag(HOW, "The same, for one that may be its backend's best.", "S")] = None,
+    budget: Annotated[str | None, _flag(HOW, "Fit the whole run to this time, such as 90s or 10m.", "TIME")] = None,
     method: Annotated[str | None, _flag(HOW, "auto takes turns where that is fair; solo never does.", "NAME")] = None,
     cpus: Annotated[int | None, _flag(HOW, "Hold every trial to this many CPUs.", "N")] = None,
     timeout: Annotated[float | None, _flag(HOW, "Give up on a trial after this long with no batch (120).", "S")] = None,
@@ -42,7 +44,7 @@ def matrix(
     scheduler: Annotated[str | None, _flag(WHERE, "Spread the cases over a Dask cluster.", "ADDRESS")] = None,
     out: Annotated[str | None, _flag(WHERE, "The run folder. Default: a new one in reports/.", "DIR")] = None,
     resume: Annotated[bool, _flag(WHERE, "Go on with the run in --out.", name="--resume")] = False,
-    dry_run: Annotated[bool, _flag(WHAT, "Print the entries, the disk and the least time.", name="--dry-run")] = False,
+    dry_run: Annotated[bool, _flag(WHAT, "Print the entries, the disk and the time needed.", name="--dry-run")] = False,
     max_records: flags.MaxRecords = None,
     format: flags.Format = None,
     delimiter: flags.Delimiter = None,
@@ -65,7 +67,7 @@ def matrix(
     chosen = api.study_of(choices)
     with watching.Printer() as printer:
         if chosen.dry_run:
-            watching.print_forecast(launch.forecast(chosen, printer))
+            watching.print_forecast(launch.forecast(chosen, printer), chosen.budget)
             return
         run = launch.measure(chosen, _repeatable(sys.argv[1:]), printer)
     watching.print_paths(api.report(run))

@@ -14,13 +14,14 @@ from xbench.cli import terminal
 from xbench.cli.terminal import counted
 from xbench.datasets.model import Progress
 from xbench.report.findings.cautions import case_cautions
+from xbench.report.findings.notes import extent_of_proof
 from xbench.report.findings.sentences import case_findings
 from xbench.report.findings.standings import Standings
 from xbench.report.layout.tables import terminal_table
 from xbench.results.model import FAULTS, Case
 from xbench.results.run import Run
+from xbench.runner.forecast import Forecast
 from xbench.runner.observer import Observer
-from xbench.runner.planning import Forecast
 
 
 class Printer(Observer):
@@ -111,6 +112,7 @@ def _print_heading(standings: Standings) -> None:
     if standings.dataset:
         title += f" ({standings.dataset.records:,} records)"
         notes += standings.dataset.notes
+    notes += extent_of_proof(standings)
     terminal.say()
     terminal.say(title, "bold")
     for note in notes:
@@ -122,7 +124,7 @@ def _plan_size(plan: Sequence[Case]) -> str:
     return f"{counted(len(plan), 'case')}, {counted(entries, 'entry')}"
 
 
-def print_forecast(forecast: Forecast) -> None:
+def print_forecast(forecast: Forecast, budget_s: float | None) -> None:
     for case in forecast.plan:
         terminal.say(case.name, "bold")
         for entry in case.entries:
@@ -132,7 +134,8 @@ def print_forecast(forecast: Forecast) -> None:
                 terminal.say(f"  {entry.name} ({entry.status}: {entry.reason})")
     terminal.say(f"\n{_plan_size(forecast.plan)}.")
     terminal.say(f"Disk needed for data that is not yet cached: {terminal.size(forecast.disk_bytes)}.")
-    terminal.say(f"Time: at least {duration(forecast.least_seconds)} of timed work, plus proofs and warm-ups.")
+    seconds = max(forecast.import_s + forecast.measuring_s, budget_s or 0)
+    terminal.say(f"Time: about {duration(seconds)}.")
 
 
 def print_paths(report: Path) -> None:

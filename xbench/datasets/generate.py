@@ -2,9 +2,9 @@
 
 import shutil
 from collections.abc import Callable
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
-from typing import Generic
+from typing import Generic, Self
 
 import numpy as np
 
@@ -31,6 +31,10 @@ class Recipe(Generic[Work]):
     def format(self) -> str:
         """As reports name it."""
         raise NotImplementedError
+
+    def resized(self, records: int) -> Self:
+        """The same kind of data, with about that many records."""
+        return replace(self, records=records, files=min(self.files, records))
 
     def size_bytes(self) -> int:
         """About how much disk it takes."""

@@ -160,8 +160,9 @@ class _Drafter:
             of_data = {each.name for each in self.settings if each.role is Role.DATA}
             settings = {key: value for key, value in settings.items() if key not in of_data}
         case = Case(self._name(settings), self.source.scenario, settings, [], self.source.data)
+        case = replace(case, proof_records=self.preset.proof_records)
         if self.is_generated:
-            case = replace(case, question=grid.question, short_warm_up=grid.short_warm_up, drained=grid.drained)
+            case = replace(case, question=grid.question, drained=grid.drained)
         return Draft(case, workers, self.preset, grid.pipelines, recipe, frozenset(self.chosen))
 
     def _name(self, settings: Settings) -> str:

@@ -125,8 +125,11 @@ def _belongs(draft: Draft, backend: BackendInfo, pipeline: PipelineInfo, pattern
     name = _full_name(backend, pipeline)
     if any(wanted.startswith(f"{backend.name}/") for wanted in draft.pipelines):
         return name in draft.pipelines
-    if pipeline.label != "classic" or draft.preset.classic_pipelines:
+    if draft.preset.classic_pipelines:
         return True
+    if pipeline.label != "classic":
+        # One that loses on speed may yet be the one that keeps a step fed.
+        return pipeline.standard or draft.preset.thorough or bool(patterns) or bool(draft.case.step_ms)
     if name in patterns or pipeline.name in patterns:
         return True
     # Setting a knob of the scenario's own brings in the pipelines that have it.

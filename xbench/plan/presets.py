@@ -3,22 +3,50 @@
 from dataclasses import dataclass
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Preset:
     about: str
     rounds: int
+    # The least timed work in a trial: of any entry, and of one that may be its backend's best.
     seconds: float
+    best_seconds: float
     # Whose grids it runs, and how many records it generates relative to the usual.
     grids: str
     scale: float = 1
+    # On large data, an untimed pass may stop after about this many records. None proves everything.
+    proof_records: int | None = 2**15
     classic_pipelines: bool = False
     # Sweep workers and batch size, and enter one pipeline twice.
     thorough: bool = False
 
 
 PRESETS = {
-    "quick": Preset("a check that all works; too few rounds for a verdict", 2, 0.05, "quick", scale=1 / 8),
-    "standard": Preset("the usual cases", 5, 0.25, "standard"),
-    "classic": Preset("the old upstream benchmarks' five questions", 5, 0.25, "classic", classic_pipelines=True),
-    "publish": Preset("more rounds and data, sweeps, and a control", 20, 0.4, "standard", scale=4, thorough=True),
+    "quick": Preset(
+        about="a check that all works; too few rounds for a verdict",
+        rounds=2,
+        seconds=0.05,
+        best_seconds=0.05,
+        grids="quick",
+        scale=1 / 8,
+        proof_records=2**13,
+    ),
+    "standard": Preset(about="the usual cases", rounds=5, seconds=0.3, best_seconds=1.0, grids="standard"),
+    "classic": Preset(
+        about="the old upstream benchmarks' five questions",
+        rounds=5,
+        seconds=0.25,
+        best_seconds=0.25,
+        grids="classic",
+        classic_pipelines=True,
+    ),
+    "publish": Preset(
+        about="more rounds and data, sweeps, a control, and everything proven",
+        rounds=10,
+        seconds=0.25,
+        best_seconds=0.8,
+        grids="standard",
+        scale=4,
+        proof_records=None,
+        thorough=True,
+    ),
 }

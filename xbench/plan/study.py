@@ -24,6 +24,11 @@ _LISTS = ("scenarios", "backends", "pipelines", "preset")
 _ACTIONS = {"out", "resume", "dry_run"}
 _TPU_ADDRESS = re.compile(r"local|grpc://[\w.:\[\]-]+:\d+")
 
+_DURATION = re.compile(r"(\d+(?:\.\d+)?) ?(s|m|min|h|)")
+_UNIT_S = {"": 1, "s": 1, "m": 60, "min": 60, "h": 3600}
+# With a budget, the preset's seconds shrink to this share, and then stretch as far as time allows.
+_LEAST_SHARE = 1 / 4
+
 Choices = dict[str, Any]
 
 
@@ -40,6 +45,9 @@ class Study(BaseModel):
     baseline: str | None = None
     rounds: Annotated[int, Field(ge=1, le=100_000)]
     seconds: Annotated[float, Field(ge=0, le=86_400)]
+    best_seconds: Annotated[float, Field(ge=0, le=86_400)] = 0
+    # In seconds.
+    budget: Annotated[float, Field(gt=0)] | None = None
     method: Literal["auto", "solo"] = "auto"
     cpus: Annotated[int, Field(ge=1)] | None = None
     timeout: Annotated[float, Field(gt=0)] = 120
@@ -96,6 +104,8 @@ def _read(path: Path) -> Choices:
 
 def _override(from_file: Choices, flags: Choices) -> Choices:
     choices = from_file | flags
+    if "seconds" in flags and "best_seconds" not in flags:
+        choices.pop("best_seconds", None)
 
     # A bare KEY among the flags overrides the file's SCENARIO.KEY too.
     flag_settings = flags.get("set", {})
@@ -133,7 +143,16 @@ def _normalise(given: Choices, base: Path) -> Choices:
         choices["data"] = [_data_spec(each, base) for each in _as_list(choices["data"])]
     if "out" in choices:
         choices["out"] = _absolute(choices["out"], base)
+    if "budget" in choices:
+        choices["budget"] = _seconds(choices["budget"])
     return choices
+
+
+def _seconds(duration: object) -> float:
+    parsed = _DURATION.fullmatch(str(duration).strip().lower())
+    if not parsed:
+        raise XbenchError(f"--budget takes a duration such as 90s, 10m or 1h, not '{duration}'.")
+    return float(parsed[1]) * _UNIT_S[parsed[2]]
 
 
 def _check_keys(table: Mapping[str, Any], known: list[str]) -> Choices:
@@ -280,10 +299,12 @@ def _check_name(kind: str, name: object, known: Collection[str]) -> None:
 
 def _preset_defaults(choices: Choices) -> Choices:
     names = choices.get("preset", ["standard"])
-    defaults: Choices = {
-        "rounds": max(PRESETS[name].rounds for name in names),
-        "seconds": max(PRESETS[name].seconds for name in names),
-    }
+    share = _LEAST_SHARE if "budget" in choices else 1
+    defaults: Choices = {"rounds": max(PRESETS[name].rounds for name in names)}
+    # Whoever gives --seconds means it for every entry.
+    if "seconds" not in choices:
+        defaults["seconds"] = share * max(PRESETS[name].seconds for name in names)
+        defaults["best_seconds"] = share * max(PRESETS[name].best_seconds for name in names)
     if names == ["quick"] and "rounds" not in choices:
         # With too few rounds for a verdict, the probe for turns would be time wasted.
         defaults["method"] = "solo"

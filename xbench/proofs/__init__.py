@@ -3,7 +3,7 @@
 Each proof is a file with one function, `prove(candidate) -> Finding | None`. A scenario lists the ones that it needs.
 """
 
-from xbench.proofs import batch_sizes, determinism, form, freshness, placement, read_only, records, shuffle
+from xbench.proofs import batch_sizes, determinism, form, freshness, large_data, placement, read_only, records, shuffle
 
 # For the scenarios whose records have exact hashes. The first finding is the one reported.
 EXACT = (
@@ -11,6 +11,7 @@ EXACT = (
     read_only.prove,
     form.prove,
     records.prove,
+    large_data.prove,
     batch_sizes.prove,
     shuffle.prove,
     placement.prove,

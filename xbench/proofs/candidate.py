@@ -1,13 +1,15 @@
 """An entry under proof, and the evidence that the proofs share."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 
-from xbench.proofs import rehearsal, untimed
+from xbench.proofs import limit, rehearsal, untimed
 from xbench.proofs.finding import Finding
-from xbench.proofs.untimed import UntimedPass
+from xbench.proofs.untimed import Request, UntimedPass
 from xbench.results.model import Case, DatasetInfo, Entry
 from xbench.site.site import Site
+from xbench.trial.messages import Limit
 
 
 @dataclass
@@ -32,17 +34,38 @@ class Candidate:
         """Those that a pass should deliver, all ranks together."""
         return self.dataset.records * self.case.epochs
 
+    @property
+    def is_partial(self) -> bool:
+        """Whether an untimed pass was stopped part-way, because the data is large."""
+        return any(one_pass.delivery.stopped for one_pass in self.passes())
+
+    @cached_property
+    def limit(self) -> Limit | None:
+        return limit.for_data(self.case, self.dataset.records, self.dataset.size_bytes)
+
+    @cached_property
+    def on_slice(self) -> "Candidate | None":
+        """The same entry on a slice of large data. None where the data is small, or can't be sliced."""
+        if self.limit is None:
+            return None
+        case = replace(self.case, name=f"{self.case.name} (slice)", proof_records=None)
+        for site in dict.fromkeys(self.sites):
+            dataset = site.prepare_slice(case, self.case, limit.slice_records(self.limit))
+        if dataset is None:
+            return None
+        return Candidate(self.sites, case, self.entry, dataset, rehearses=False, samples_memory=False)
+
     def passes(self) -> list[UntimedPass]:
         if not self.gathered:
-            self.gathered = self.new_passes(self.samples_memory)
+            # A pass may stop early only if a slice can be proven whole in its place.
+            bound = self.limit if self.on_slice else None
+            requests = [Request(self.entry, rank, bound, self.samples_memory) for rank in range(len(self.sites))]
+            self.gathered = self.make_passes(requests)
         return self.gathered
 
-    def new_passes(self, samples_memory: bool = False) -> list[UntimedPass]:
-        """An untimed pass of each rank, in a fresh trial."""
-        passes = []
-        for rank, site in enumerate(self.sites):
-            passes.append(site.run(untimed.make_pass, self.case, self.entry, rank, samples_memory))
-        return passes
+    def make_passes(self, requests: Sequence[Request]) -> list[UntimedPass]:
+        """Each in a fresh trial, on its rank's machine."""
+        return [self.sites[request.rank].run(untimed.make_pass, self.case, request) for request in requests]
 
     def rehearsal(self) -> Finding | None:
         """What went wrong on a small dataset that changed under the pipeline."""

@@ -2,12 +2,17 @@
 
 from xbench.proofs.candidate import Candidate
 from xbench.proofs.finding import Fault, Finding
+from xbench.proofs.untimed import Request
+from xbench.trial.messages import Limit
 
 
 def prove(candidate: Candidate) -> Finding | None:
     if not candidate.case.settings.get("deterministic"):
         return None
-    for first, second in zip(candidate.passes(), candidate.new_passes(), strict=True):
+    for rank, first in enumerate(candidate.passes()):
+        as_far = Limit(first.delivery.records, seconds=0) if first.delivery.stopped else None
+        # Trials of one host share Python's hash seed, and so would iterate a set alike.
+        (second,) = candidate.make_passes([Request(candidate.entry, rank, as_far, other_hash_seed=True)])
         if first.delivery.order != second.delivery.order:
             reason = "two trials gave the records in different orders, though deterministic=true"
             return Finding(Fault.NOT_DETERMINISTIC, reason)

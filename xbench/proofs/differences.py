@@ -1,10 +1,48 @@
-"""How a pass's records differ from the dataset's. It names records by their place, never by their content."""
+"""How a pass's records differ from the dataset's. It names records by their place, never by their content.
 
+Records are compared a part at a time, picked by their hashes, so that memory is bounded however large the data is.
+"""
+
+import math
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
-from xbench.records import Hashes
+from xbench.records import Hashes, read_in_chunks
+
+PART_RECORDS = 2**19
+
+
+@dataclass(frozen=True)
+class Part:
+    """The records whose hash leaves the remainder `number` when divided by `of`."""
+
+    number: int = 0
+    of: int = 1
+
+
+@dataclass(frozen=True)
+class Tally:
+    """Distinct hashes, sorted; how often each came; and where first."""
+
+    hashes: Hashes
+    counts: NDArray[np.int64]
+    first_places: NDArray[np.int64]
+
+
+@dataclass(frozen=True, order=True)
+class _Example:
+    """The least is shown: a lacking record before a repeated one, and that before a foreign one; then the earliest."""
+
+    kind: int
+    place: int
+    times: int = 0
+
+
+_LACKING, _REPEATED, _FOREIGN = range(3)
+_EVERYTHING = Part()
 
 
 @dataclass(frozen=True)
@@ -42,39 +80,82 @@ class Difference:
         return text
 
 
-def compare(reference: Hashes, delivered: Hashes, epochs: int) -> Difference:
-    """For a pass that is known to differ."""
-    known, first_places, copies = np.unique(reference, return_index=True, return_counts=True)
-    slots = np.minimum(np.searchsorted(known, delivered), len(known) - 1)
-    is_foreign = known[slots] != delivered
-    seen = np.bincount(slots[~is_foreign], minlength=len(known))
-    wanted = copies * epochs
+def parts(records: int) -> list[Part]:
+    count = math.ceil(records / PART_RECORDS)
+    return [Part(number, count) for number in range(count)]
 
-    lacking = int(np.maximum(wanted - seen, 0).sum())
-    repeated = int(np.maximum(seen - wanted, 0).sum())
-    foreign = int(is_foreign.sum())
+
+def tally(path: str, part: Part = _EVERYTHING) -> Tally:
+    """Of a file of hashes."""
+    tallies = [Tally(np.empty(0, np.uint64), np.empty(0, np.int64), np.empty(0, np.int64))]
+    for start, chunk in read_in_chunks(path):
+        places = np.flatnonzero(chunk % np.uint64(part.of) == part.number)
+        # Counting each chunk's repeats at once keeps data that is mostly one record small too.
+        hashes, firsts, counts = np.unique(chunk[places], return_index=True, return_counts=True)
+        tallies.append(Tally(hashes, counts, start + places[firsts]))
+    return merge(tallies)
+
+
+def merge(tallies: Sequence[Tally]) -> Tally:
+    hashes, firsts, slots = np.unique(np.concatenate([each.hashes for each in tallies]), True, True)
+    counts = np.zeros(len(hashes), np.int64)
+    np.add.at(counts, slots, np.concatenate([each.counts for each in tallies]))
+    first_places = np.concatenate([each.first_places for each in tallies])
+    return Tally(hashes, counts, first_places[firsts])
+
+
+def compare(tallies: Iterable[tuple[Tally, Tally]], epochs: int) -> Difference:
+    """From each part's tallies of the dataset and of a pass that is known to differ."""
+    expected = lacking = repeated = foreign = 0
+    examples: list[_Example] = []
+    times_each: set[float] = set()
+    for reference, delivered in tallies:
+        _, in_reference, in_delivered = np.intersect1d(reference.hashes, delivered.hashes, True, True)
+        seen = np.zeros(len(reference.hashes), np.int64)
+        seen[in_reference] = delivered.counts[in_delivered]
+        wanted = reference.counts * epochs
+        is_foreign = np.ones(len(delivered.hashes), bool)
+        is_foreign[in_delivered] = False
+
+        expected += int(wanted.sum())
+        lacking += int(np.maximum(wanted - seen, 0).sum())
+        repeated += int(np.maximum(seen - wanted, 0).sum())
+        foreign += int(delivered.counts[is_foreign].sum())
+        times_each.update(np.unique(seen / reference.counts)[:2].tolist())
+        examples += _earliest(_LACKING, reference.first_places, seen, seen < wanted)
+        examples += _earliest(_REPEATED, reference.first_places, seen, seen > wanted)
+        examples += _earliest(_FOREIGN, delivered.first_places, delivered.counts, is_foreign)
+
     # A record that is lacking, and another that is foreign, count as one that was altered.
     altered = min(lacking, foreign)
-
-    if lacking:
-        place = first_places[seen < wanted].min() + 1
-        outcome = "never came as it is stored" if altered else "is missing"
-        example = f"record {place:,} of the dataset {outcome}"
-    elif repeated:
-        too_often = np.flatnonzero(seen > wanted)
-        earliest = too_often[first_places[too_often].argmin()]
-        example = f"record {first_places[earliest] + 1:,} of the dataset came {seen[earliest]:,} times"
-    else:
-        example = f"record {is_foreign.argmax() + 1:,} of the pass is not in the dataset"
-
-    times = int(seen[0] // copies[0])
+    times = times_each.pop()
     return Difference(
-        expected=len(reference) * epochs,
+        expected=expected,
         epochs=epochs,
         missing=lacking - altered,
         repeated=repeated,
         altered=altered,
         extra=foreign - altered,
-        example=example,
-        times_each=times if np.array_equal(seen, copies * times) else None,
+        example=_spell(min(examples), altered),
+        times_each=int(times) if times.is_integer() and not times_each else None,
     )
+
+
+def _earliest(
+    kind: int, places: NDArray[np.int64], times: NDArray[np.int64], among: NDArray[np.bool_]
+) -> list[_Example]:
+    if not among.any():
+        return []
+    index = places[among].argmin()
+    return [_Example(kind, int(places[among][index]), int(times[among][index]))]
+
+
+def _spell(example: _Example, altered: int) -> str:
+    record = f"record {example.place + 1:,}"
+    if example.kind == _FOREIGN:
+        return f"{record} of the pass is not in the dataset"
+    if example.kind == _REPEATED:
+        return f"{record} of the dataset came {example.times:,} times"
+    if altered:
+        return f"{record} of the dataset never came as it is stored"
+    return f"{record} of the dataset is missing"

@@ -1,15 +1,19 @@
 """Proof of the right records, in any order: their count and the sum of their hashes must be the dataset's."""
 
-import numpy as np
+from collections.abc import Iterator
 
 from xbench.proofs import differences
 from xbench.proofs.candidate import Candidate
+from xbench.proofs.differences import Part, Tally
 from xbench.proofs.finding import Fault, Finding
-from xbench.records import Hashes, add_digests, read_hashes
+from xbench.records import add_digests
 from xbench.site.stage import Stage
 
 
 def prove(candidate: Candidate) -> Finding | None:
+    """A pass that was stopped part-way is left to `large_data`."""
+    if candidate.is_partial:
+        return None
     deliveries = [one_pass.delivery for one_pass in candidate.passes()]
     records = sum(delivery.records for delivery in deliveries)
     digest = add_digests(delivery.digest for delivery in deliveries)
@@ -21,12 +25,7 @@ def prove(candidate: Candidate) -> Finding | None:
 
 def _explain(candidate: Candidate) -> str:
     case = candidate.case
-    by_rank = []
-    for site, one_pass in zip(candidate.sites, candidate.passes(), strict=True):
-        by_rank.append(site.run(_delivered, case, one_pass.hashes))
-    reference = candidate.sites[0].run(_reference, case)
-    difference = differences.compare(reference, np.concatenate(by_rank), case.epochs)
-
+    difference = differences.compare(_tallies(candidate), case.epochs)
     cause = difference.likely_cause(candidate.entry.workers or 1, case.ranks)
     delivery = candidate.passes()[0].delivery
     if not delivery.ended:
@@ -37,9 +36,16 @@ def _explain(candidate: Candidate) -> str:
     return difference.describe(cause)
 
 
-def _reference(stage: Stage) -> Hashes:
-    return read_hashes(stage.dataset.hashes)
+def _tallies(candidate: Candidate) -> Iterator[tuple[Tally, Tally]]:
+    """The dataset's records and the delivered ones, a part at a time."""
+    passes = candidate.passes()
+    delivered = sum(one_pass.delivery.records for one_pass in passes)
+    for part in differences.parts(max(candidate.dataset.records, delivered)):
+        by_rank = []
+        for site, one_pass in zip(candidate.sites, passes, strict=True):
+            by_rank.append(site.run(_tally, candidate.case, one_pass.hashes, part))
+        yield candidate.sites[0].run(_tally, candidate.case, None, part), differences.merge(by_rank)
 
 
-def _delivered(stage: Stage, path: str) -> Hashes:
-    return read_hashes(path)
+def _tally(stage: Stage, path: str | None, part: Part) -> Tally:
+    return differences.tally(path or stage.dataset.hashes, part)

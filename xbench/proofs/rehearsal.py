@@ -2,8 +2,8 @@
 
 import os
 import tempfile
-from collections.abc import Sequence
-from contextlib import closing
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
 from dataclasses import replace
 from pathlib import Path
 
@@ -24,15 +24,22 @@ _WHERE = "on a small generated dataset"
 
 
 def rehearse(stage: Stage, entry: Entry) -> Finding | None:
+    with miniature(stage, entry, versions=3) as (small, versions), closing(small.start(entry)) as trial:
+        return _Rehearsal(small, trial, versions).run()
+
+
+@contextmanager
+def miniature(stage: Stage, entry: Entry, versions: int) -> Iterator[tuple[Stage, list[Dataset]]]:
+    """Small datasets that differ only in their values, and a stage of one rank that reads the first."""
     records = max(8, min(stage.dataset.records, _MOST_RECORDS, 32 * stage.case.batch_size))
     recipe = stage.scenario.miniature(stage.dataset.workload, records)
     one_rank = replace(stage.case, settings=stage.case.settings | {"ranks": 1})
     scratch = stage.hosts[entry.host].revive()
     with tempfile.TemporaryDirectory(dir=scratch, ignore_cleanup_errors=True) as folder:
-        versions = [generate.write(stage.case.scenario, recipe, Path(folder, str(seed)), seed) for seed in range(3)]
-        small = replace(stage, dataset=versions[0], case=one_rank)
-        with closing(small.start(entry)) as trial:
-            return _Rehearsal(small, trial, versions).run()
+        datasets = []
+        for seed in range(versions):
+            datasets.append(generate.write(stage.case.scenario, recipe, Path(folder, str(seed)), seed))
+        yield replace(stage, dataset=datasets[0], case=one_rank), datasets
 
 
 class _Rehearsal:
@@ -61,7 +68,7 @@ class _Rehearsal:
         for number in (1, 2):
             if self._was_written_to():
                 break
-            _overwrite(generate.folder_of(self.versions[0]), generate.folder_of(self.versions[number]))
+            overwrite(generate.folder_of(self.versions[0]), generate.folder_of(self.versions[number]))
             self.as_we_left_them = self._file_states()
             delivery: Delivery = self.trial.call("prove", self.stage.records, False)
             if delivery.malformed:
@@ -87,7 +94,8 @@ class _Rehearsal:
                 "A pipeline must read its source in every pass, with no preloading or cache"
             )
             return Finding(Fault.STALE, reason, "unsupported")
-        difference = differences.compare(present, delivered, epochs)
+        tallies = differences.tally(self.versions[number].hashes), differences.tally(self.trial.spec.hashes)
+        difference = differences.compare([tallies], epochs)
         cause = difference.likely_cause(self.trial.spec.workload.workers, ranks=1)
         return Finding(Fault.WRONG_RECORDS, f"{_WHERE}: {difference.describe(cause)}")
 
@@ -99,7 +107,7 @@ class _Rehearsal:
         return [(stat.st_size, stat.st_mtime_ns) for stat in stats]
 
 
-def _overwrite(live: Path, new: Path) -> None:
+def overwrite(live: Path, new: Path) -> None:
     """In place, so that open files and mappings see it, and with the old times, so that no cache is tipped off."""
     names = _file_names(new)
     for name in _file_names(live) - names:

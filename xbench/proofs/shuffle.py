@@ -1,43 +1,42 @@
-"""Proof that a pipeline which was asked to shuffle does so."""
+"""Proof that a pipeline which was asked to shuffle does so, and about as far as its buffer allows."""
 
-import numpy as np
-
+from xbench.proofs import places
 from xbench.proofs.candidate import Candidate
 from xbench.proofs.finding import Fault, Finding
-from xbench.records import read_in_chunks
 from xbench.site.stage import Stage
 
-_SAMPLE = 2**16
+# Fewer could stay in order by chance.
+_LEAST_RECORDS = 30
+# A buffer of any size parts at least half of the neighbours, where interleaving whole batches parts few.
+_MOST_ADJACENT = 0.85
+# Neighbours come about 0.7 of a buffer's size apart, and 0.3 of a permuted window's.
+_LEAST_SEPARATION = 0.1
 
 
 def prove(candidate: Candidate) -> Finding | None:
-    shuffle = int(candidate.case.settings.get("shuffle", 0))
-    if shuffle <= 1:
+    if int(candidate.case.settings.get("shuffle", 0)) <= 1:
         return None
     for site, one_pass in zip(candidate.sites, candidate.passes(), strict=True):
-        if site.run(_in_file_order, candidate.case, one_pass.hashes):
-            return Finding(Fault.NOT_SHUFFLED, f"the records came in file order, though shuffle={shuffle}")
+        problem = site.run(_problem, candidate.case, one_pass.hashes, candidate.entry.workers or 1)
+        if problem:
+            return Finding(Fault.NOT_SHUFFLED, problem)
     return None
 
 
-def _in_file_order(stage: Stage, delivered_path: str) -> bool:
-    """Whether nearly all of a pass's first records directly follow the one before them in the dataset.
-
-    A shuffle buffer of any size breaks at least half of those links, where interleaving whole batches breaks few.
-    """
-    delivered = np.fromfile(delivered_path, np.uint64, _SAMPLE)
-    if not len(delivered):
-        return False
-    known, slots = np.unique(delivered, return_inverse=True)
-    places = np.zeros(len(known), np.int64)
-    copies = np.zeros(len(known), np.int64)
-    for start, chunk in read_in_chunks(stage.dataset.hashes):
-        found = np.minimum(np.searchsorted(known, chunk), len(known) - 1)
-        hits = np.flatnonzero(known[found] == chunk)
-        places[found[hits]] = start + hits
-        np.add.at(copies, found[hits], 1)
-    # A record that the dataset holds twice has no one place.
-    sure = copies[slots] == 1
-    steps = np.diff(places[slots])[sure[1:] & sure[:-1]]
-    # Fewer could stay in order by chance. A rank may take every n-th record.
-    return len(steps) >= 30 and bool(np.isin(steps, (1, stage.case.ranks)).mean() > 0.85)
+def _problem(stage: Stage, delivered_path: str, workers: int) -> str | None:
+    shuffle = int(stage.case.settings["shuffle"])
+    found = places.ordering(stage, delivered_path)
+    if found.records < _LEAST_RECORDS:
+        return None
+    if found.share_still_adjacent > _MOST_ADJACENT:
+        return f"the records came in file order, or its reverse, though shuffle={shuffle}"
+    # Each file or worker may have a buffer of its own, which can't hold more than its share.
+    shards = stage.scenario.shards(stage.dataset.workload)
+    share = stage.dataset.records / max(shards, workers * stage.case.ranks)
+    least = _LEAST_SEPARATION * min(shuffle, share, found.records)
+    if found.median_separation < least:
+        return (
+            f"the records came nearly in file order: neighbours were typically {found.median_separation:,.0f} places "
+            f"apart, where shuffle={shuffle} puts them over {least:,.0f} apart"
+        )
+    return None

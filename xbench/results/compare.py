@@ -6,9 +6,9 @@ from dataclasses import asdict, dataclass, field
 
 from xbench.errors import XbenchError
 from xbench.results import statistics
+from xbench.results.measured import Measured, measured, rate
 from xbench.results.model import FAULTS, Case, Manifest
 from xbench.results.run import Run
-from xbench.results.summary import Measured, measured, rate
 
 
 @dataclass(frozen=True)
@@ -156,6 +156,7 @@ def _conditions(case: str, entries: Mapping[str, Measured]) -> dict[str, object]
 
 def _facts(manifest: Manifest) -> dict[str, object]:
     facts: dict[str, object] = {"rounds": manifest.rounds, "seconds": manifest.seconds, **manifest.versions}
+    facts["rates on generated data"] = "of short passes" if manifest.format_version == 1 else "of a long epoch"
     for machine in manifest.machines:
         hardware = asdict(machine)
         del hardware["name"], hardware["variables"]

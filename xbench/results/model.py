@@ -7,7 +7,8 @@ migration in `folder.py`.
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-FORMAT_VERSION = 1
+# Format 2 has windows, whose rate a reader of format 1 would work out wrongly. Format 1 reads as it is.
+FORMAT_VERSION = 2
 
 Value = bool | int | float | str
 Status = Literal["ok", "wrong", "failed", "timeout", "unsupported", "unavailable"]
@@ -25,6 +26,8 @@ class PipelineInfo:
     source: str
     # Keys of its backend's `helpers`.
     helpers: list[str]
+    # False: others beat it, so the standard and quick presets leave it out.
+    standard: bool = True
 
 
 @dataclass(frozen=True)
@@ -92,11 +95,11 @@ class Case:
     data: int | None = None
     # The classic preset's question, 1 to 5, that this case answers.
     question: int | None = None
-    # Warm-ups and probes stop part-way through a long pass.
-    short_warm_up: bool = False
     notes: list[str] = field(default_factory=list)
     # A pass is also timed inside each framework's own runtime.
     drained: bool = False
+    # On large data, an untimed pass may stop after about this many records. None proves everything.
+    proof_records: int | None = None
 
     @property
     def batch_size(self) -> int:
@@ -181,8 +184,27 @@ class Placement:
 
 
 @dataclass(frozen=True)
+class Pilot:
+    """What decides how an entry is timed. It is no part of the results."""
+
+    # From iter() to the first batch, and the rate from there on.
+    start_s: float
+    records_per_s: float
+    # For one that works in bursts: what counts as a wait between two, and the time from one to the next. Else 0.
+    long_wait_s: float = 0.0
+    cycle_s: float = 0.0
+    # How often the case's pass may be repeated within one, through `epochs`.
+    most_repeats: int = 1
+    # The data is evicted from the page cache before each pass.
+    evicts: bool = False
+    records_per_s_in_turns: float | None = None
+    # It may be its backend's best, and so gets more time.
+    leads: bool = False
+
+
+@dataclass(frozen=True)
 class Trial:
-    """A `proof` is untimed, a `probe` decides between turns and solo, and `timed` trials make up the rounds."""
+    """A `proof` is untimed, a `probe` is an entry's pilot, and `timed` trials make up the rounds."""
 
     case: str
     entry: str
@@ -209,8 +231,9 @@ class Trial:
     method: Literal["turns", "solo"] | None = None
     # Why the case is not in turns.
     method_reason: str = ""
-    passes: int | None = None
-    # Of all passes, each from iter() to its last record.
+    # The records that were timed, over `records`: a window may hold a fraction of a pass.
+    passes: float | None = None
+    # Of the window, or of all passes, each from iter() to its last record.
     seconds: float | None = None
     cpu_seconds: float | None = None
     page_faults: int | None = None
@@ -230,3 +253,19 @@ class Trial:
     drain_s: float | None = None
     # Cores that other programs used meanwhile.
     other_load: float | None = None
+
+    # Since format 2. Of a proof: the records that it hashed, and for large data those of the slice that it proved.
+    checked_records: int | None = None
+    slice_records: int | None = None
+    untimed_pass_s: float | None = None
+    mixing: float | None = None
+    # It reads its source again in each epoch of a pass.
+    repeatable: bool | None = None
+    # Of a probe.
+    pilot: Pilot | None = None
+    # Of a timed trial.
+    measured: Literal["passes", "window"] | None = None
+    # The time for `records`, where it is an estimate and not `seconds` over `passes`.
+    pass_s: float | None = None
+    # The rates of consecutive stretches of the trial.
+    parts: list[float] | None = None

@@ -6,8 +6,9 @@ from pathlib import Path
 
 import pandas as pd
 
+from xbench.results.measured import rate
 from xbench.results.model import Manifest, Trial
-from xbench.results.summary import rate, storable, summarise
+from xbench.results.summary import storable, summarise
 
 
 @dataclass(frozen=True, repr=False)

@@ -8,31 +8,66 @@ import numpy as np
 from scipy.special import stdtrit
 
 ALPHA = 0.05
+# Two rates are as good as equal while neither is this much above the other.
 MARGIN = 0.05
 LEAST_ROUNDS = 5
+# With fewer, a pass is all start and end.
+LEAST_RECORDS = 100
 
 
 @dataclass(frozen=True)
 class Estimate:
-    """A geometric mean and its interval, which is NaN for a single sample."""
+    """A geometric mean and its interval, which is NaN for a single round."""
 
     value: float
     low: float
     high: float
+    # Rounds.
     samples: int
+    # The standard error of its logarithm, and that error's degrees of freedom.
+    error: float = math.nan
+    freedom: float = math.nan
 
 
 def pairs(entries: int, baseline_was_chosen: bool) -> int:
     """How many comparisons to correct for. A baseline picked afterwards could have been any entry."""
-    return max(1, entries - 1 if baseline_was_chosen else math.comb(entries, 2))
+    if baseline_was_chosen:
+        return max(1, entries - 1)
+    return max(1, math.comb(entries, 2))
 
 
-def mean(values: Sequence[float], comparisons: int = 1) -> Estimate:
-    """A t interval on the logarithms, with Bonferroni's correction."""
+def mean(values: Sequence[float], comparisons: int = 1, parts: Sequence[Sequence[float]] = ()) -> Estimate:
+    """A t interval on the logarithms of the rounds' values, with Bonferroni's correction.
+
+    `parts` holds, for each round, the same figure over several consecutive stretches of it.
+    """
     logs = np.log(np.asarray(values, float))
-    count = len(logs)
-    error = float(logs.std(ddof=1)) / math.sqrt(count) if count > 1 else math.nan
-    return _estimate(float(logs.mean()), _quantile(count - 1, comparisons) * error, count)
+    rounds = len(logs)
+    if rounds < 2:
+        return _estimate(float(logs.mean()), math.nan, 0, comparisons, rounds)
+    variance = float(logs.var(ddof=1))
+    freedom: float = rounds - 1
+    if len(parts):
+        variance, freedom = _with_parts(variance, np.log(np.asarray(parts, float)))
+    return _estimate(float(logs.mean()), math.sqrt(variance / rounds), freedom, comparisons, rounds)
+
+
+def _with_parts(between: float, log_parts: np.ndarray) -> tuple[float, float]:
+    """The variance of a round's value and its degrees of freedom, from the scatter between rounds and within them.
+
+    The scatter within rounds implies a variance, which is known well. Whatever the rounds show beyond that belongs to
+    their processes, and is known only from the few rounds.
+    """
+    rounds, stretches = log_parts.shape
+    within = float(log_parts.var(axis=1, ddof=1).mean()) / stretches
+    within_freedom = rounds * (stretches - 1)
+    between_freedom = rounds - 1
+    if between <= within:
+        freedom = within_freedom + between_freedom
+        return (within * within_freedom + between * between_freedom) / freedom, freedom
+    # Satterthwaite's approximation.
+    excess = between - within
+    return between, between**2 / (within**2 / within_freedom + excess**2 / between_freedom)
 
 
 def paired_ratio(values: Sequence[float], baseline: Sequence[float], comparisons: int = 1) -> Estimate:
@@ -42,27 +77,30 @@ def paired_ratio(values: Sequence[float], baseline: Sequence[float], comparisons
 
 def unpaired_ratio(values: Sequence[float], baseline: Sequence[float], comparisons: int = 1) -> Estimate:
     """From separate runs: Welch's interval."""
-    groups = [np.log(np.asarray(group, float)) for group in (values, baseline)]
-    centre, count = float(groups[0].mean() - groups[1].mean()), min(map(len, groups))
-    if count < 2:
-        return _estimate(centre, math.nan, count)
-    variances = [float(group.var(ddof=1)) / len(group) for group in groups]
-    if not sum(variances):
-        return _estimate(centre, 0, count)
-    freedom = sum(variances) ** 2 / sum(v**2 / (len(group) - 1) for v, group in zip(variances, groups, strict=True))
-    return _estimate(centre, _quantile(freedom, comparisons) * math.sqrt(sum(variances)), count)
+    one = mean(values)
+    other = mean(baseline)
+    variance = one.error**2 + other.error**2
+    freedom = one.freedom + other.freedom
+    if variance > 0:
+        freedom = variance**2 / (one.error**4 / one.freedom + other.error**4 / other.freedom)
+    rounds = min(one.samples, other.samples)
+    return _estimate(math.log(one.value / other.value), math.sqrt(variance), freedom, comparisons, rounds)
 
 
 def verdict(ratio: Estimate) -> str:
     """Of a ratio of speeds."""
     if ratio.samples < LEAST_ROUNDS:
         return "inconclusive"
-    if ratio.low >= 1 - MARGIN and ratio.high <= 1 + MARGIN:
-        return "equivalent"
-    if ratio.low > 1 and ratio.value > 1 + MARGIN:
+    difference = math.log(ratio.value)
+    margin = math.log(1 + MARGIN)
+    if difference > margin and ratio.low > 1:
         return "faster"
-    if ratio.high < 1 and ratio.value < 1 - MARGIN:
+    if difference < -margin and ratio.high < 1:
         return "slower"
+    # Two one-sided tests. Each such verdict is about one pair, however the pair was picked, so none is corrected.
+    reach = float(stdtrit(ratio.freedom, 1 - ALPHA)) * ratio.error
+    if abs(difference) + reach <= margin:
+        return "equivalent"
     return "inconclusive"
 
 
@@ -70,19 +108,19 @@ def rounds_needed(ratio: Estimate, comparisons: int = 1, most: int = 1000) -> in
     """The rounds that would give a verdict, were the estimate and the scatter to hold. None: more than `most`."""
     if ratio.samples < 2:
         return LEAST_ROUNDS
-    scatter = math.log(ratio.high / ratio.value) / _quantile(ratio.samples - 1, comparisons) * math.sqrt(ratio.samples)
     for rounds in range(max(LEAST_ROUNDS, ratio.samples), most + 1):
-        half = _quantile(rounds - 1, comparisons) * scatter / math.sqrt(rounds)
-        if verdict(_estimate(math.log(ratio.value), half, rounds)) != "inconclusive":
+        growth = rounds / ratio.samples
+        error = ratio.error / math.sqrt(growth)
+        freedom = (ratio.freedom + 1) * growth - 1
+        if verdict(_estimate(math.log(ratio.value), error, freedom, comparisons, rounds)) != "inconclusive":
             return rounds
     return None
 
 
-def _quantile(freedom: float, comparisons: int) -> float:
-    return float(stdtrit(freedom, 1 - ALPHA / 2 / comparisons)) if freedom > 0 else math.nan
-
-
-def _estimate(centre: float, half_width: float, samples: int) -> Estimate:
+def _estimate(centre: float, error: float, freedom: float, comparisons: int, rounds: int) -> Estimate:
+    half_width = float(stdtrit(freedom, 1 - ALPHA / 2 / comparisons)) * error
     # Two rounds and many entries give a width past what exp() can hold.
     half_width = min(half_width, 300)
-    return Estimate(math.exp(centre), math.exp(centre - half_width), math.exp(centre + half_width), samples)
+    low = math.exp(centre - half_width)
+    high = math.exp(centre + half_width)
+    return Estimate(math.exp(centre), low, high, rounds, error, freedom)

@@ -1,9 +1,8 @@
 """The summary: a row for each entry, derived from the plan and the trials alone. docs/runs.md explains each column."""
 
 import math
-from collections import defaultdict
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
+from operator import attrgetter
 from statistics import fmean
 from typing import Any
 
@@ -11,11 +10,15 @@ import pandas as pd
 
 from xbench import scenarios
 from xbench.results import statistics
+from xbench.results.measured import Figure, Measured, has_too_few_records, measured, rate, ratio, verdict
 from xbench.results.model import Case, Entry, Manifest, Trial
 
-_NAMES = ["scenario", "case", "entry", "backend", "pipeline", "label", "environment", "workers"]
+Row = dict[str, Any]
+
+_OF_ENTRY = ["backend", "pipeline", "label", "environment", "workers"]
+_NAMES = ["scenario", "case", "entry", *_OF_ENTRY]
 # `workers` differs among a case's entries, and `records` is what a pass delivered.
-_SETTINGS = [setting.name for setting in scenarios.all_settings() if setting.name not in ("workers", "records")]
+_SETTINGS = [setting for setting in scenarios.all_settings() if setting.name not in ("workers", "records")]
 _TEXTS = ["status", "reason", "verdict", "method", "method_reason", "dataset", "digest", "containers", "machine"]
 _FIGURES = [
     *("records", "rounds", "records_per_s", "records_per_s_low", "records_per_s_high", "ratio", "ratio_low"),
@@ -24,96 +27,45 @@ _FIGURES = [
     *("cpu_s_per_million", "peak_memory_mb", "mapped_memory_mb", "import_memory_mb", "utilisation"),
     *("utilisation_low", "utilisation_high", "slowest_rank", "slowest_rank_records_per_s", "drained_records_per_s"),
     *("page_faults_per_s", "other_load", "control_ratio", "control_ratio_low", "control_ratio_high"),
+    *("mixing", "checked_records"),
 ]
-_LAST_TEXTS = ["control_of", "control_verdict", "first_batch_verdict"]
-_WHOLE = ["workers", "records", "rounds", "rounds_needed", "slowest_rank"]
+_LAST_TEXTS = ["control_of", "control_verdict", "first_batch_verdict", "measured"]
+_WHOLE_NUMBERS = ["workers", "records", "rounds", "rounds_needed", "slowest_rank", "checked_records"]
 
-
-@dataclass
-class Measured:
-    """An entry and its trials."""
-
-    entry: Entry
-    trials: list[Trial]
-
-    @property
-    def timed(self) -> list[Trial]:
-        return [trial for trial in self.trials if trial.kind == "timed" and trial.status == "ok"]
-
-    @property
-    def outcome(self) -> tuple[str, str]:
-        """The status and its reason."""
-        steps: list[Entry | Trial] = [self.entry, *self.trials]
-        for step in steps:
-            if step.status != "ok":
-                return step.status, step.reason
-        if not self.timed:
-            return "unavailable", "not measured: the run stopped before this entry was timed; go on with --resume"
-        return "ok", ""
-
-    def by_round(self, figure: Callable[[Trial], float | None]) -> dict[int | None, float]:
-        return {trial.round: value for trial in self.timed if (value := figure(trial))}
-
-
-def rate(trial: Trial) -> float | None:
-    """Records a second in a timed trial."""
-    if trial.status != "ok" or not (trial.records and trial.passes and trial.seconds):
-        return None
-    return trial.records * trial.passes / trial.seconds
-
-
-def measured(case: Case, trials: Sequence[Trial]) -> list[Measured]:
-    own: dict[str, list[Trial]] = defaultdict(list)
-    for trial in trials:
-        if trial.case == case.name:
-            own[trial.entry].append(trial)
-    return [Measured(entry, own[entry.name]) for entry in case.entries]
-
-
-def ratio(
-    one: Measured, other: Measured, comparisons: int = 1, figure: Callable[[Trial], float | None] = rate
-) -> statistics.Estimate | None:
-    """One entry's figure over another's, paired by round. None where they share no round."""
-    ours, theirs = one.by_round(figure), other.by_round(figure)
-    shared = [number for number in ours if number in theirs]
-    if not shared:
-        return None
-    return statistics.paired_ratio([ours[n] for n in shared], [theirs[n] for n in shared], comparisons)
+_WITH_INTERVALS: dict[str, Figure] = {
+    "records_per_s": rate,
+    "first_batch_s": attrgetter("first_batch_s"),
+    "utilisation": attrgetter("utilisation"),
+}
+_AVERAGED = ("second_batch_s", "further_batch_s", "pass_start_s", "end_of_pass_s", "start_s", "build_s", "other_load")
 
 
 def summarise(manifest: Manifest, trials: Sequence[Trial], cases: Sequence[Case] | None = None) -> pd.DataFrame:
     """In the plan's order of cases, and within each from the fastest entry down, with the unranked last."""
-    rows = [storable(row) for case in cases or manifest.plan for row in _case_rows(manifest, case, trials)]
-    frame = pd.DataFrame(rows, columns=[*_NAMES, *_SETTINGS, *_TEXTS, *_FIGURES, *_LAST_TEXTS])
-    frame[_TEXTS + _LAST_TEXTS] = frame[_TEXTS + _LAST_TEXTS].astype(object).fillna("").astype(str)
+    rows: list[Row] = []
+    for case in cases or manifest.plan:
+        rows += map(storable, _CaseRows(manifest, case, trials).rows())
+    settings = [setting.name for setting in _SETTINGS]
+    frame = pd.DataFrame(rows, columns=[*_NAMES, *settings, *_TEXTS, *_FIGURES, *_LAST_TEXTS])
+    texts = _TEXTS + _LAST_TEXTS
+    frame[texts] = frame[texts].astype(object).fillna("").astype(str)
     frame[_FIGURES] = frame[_FIGURES].astype(float)
-    counts = [name for name in _SETTINGS if name != "step_ms" and frame[name].dtype == float]
-    return frame.astype(dict.fromkeys(_WHOLE + counts, "Int64"))
+
+    # A gap makes floats of a column of whole numbers.
+    whole_numbers = list(_WHOLE_NUMBERS)
+    for setting in _SETTINGS:
+        if frame[setting.name].dtype == float and not isinstance(setting.default, float):
+            whole_numbers.append(setting.name)
+    return frame.astype(dict.fromkeys(whole_numbers, "Int64"))
 
 
-def storable(row: dict[str, Any]) -> dict[str, Any]:
+def storable(row: Row) -> Row:
     """pandas keeps text as UTF-8, which can't hold the undecodable bytes of a file name."""
-    return {key: v.encode(errors="backslashreplace").decode() if isinstance(v, str) else v for key, v in row.items()}
-
-
-def _case_rows(manifest: Manifest, case: Case, trials: Sequence[Trial]) -> list[dict[str, Any]]:
-    everyone = measured(case, trials)
-    rows = {each.entry.name: _row(manifest, case, each) for each in everyone}
-    ranked = sorted(
-        (each for each in everyone if each.outcome[0] == "ok"), key=lambda each: -rows[each.entry.name]["records_per_s"]
-    )
-    rivals = [each for each in ranked if not each.entry.control_of] or ranked
-    if ranked:
-        named = [each for each in rivals if is_named(each.entry, manifest.baseline)]
-        baseline = (named or rivals)[0]
-        comparisons = statistics.pairs(len(ranked), baseline_was_chosen=len(named) == 1)
-        earliest = min(rivals, key=lambda each: rows[each.entry.name].get("first_batch_s", math.inf))
-        for each in ranked:
-            row = rows[each.entry.name]
-            row |= _against_baseline(each, baseline, comparisons) | _against_twin(each, ranked)
-            wait = ratio(earliest, each, statistics.pairs(len(ranked), False), lambda trial: trial.first_batch_s)
-            row["first_batch_verdict"] = "baseline" if each is earliest else statistics.verdict(wait) if wait else ""
-    return [rows.pop(each.entry.name) for each in ranked] + list(rows.values())
+    stored = dict(row)
+    for key, value in row.items():
+        if isinstance(value, str):
+            stored[key] = value.encode(errors="backslashreplace").decode()
+    return stored
 
 
 def is_named(entry: Entry, name: str | None) -> bool:
@@ -121,82 +73,142 @@ def is_named(entry: Entry, name: str | None) -> bool:
     return name in (entry.name, f"{entry.backend}/{entry.pipeline}")
 
 
-def _against_baseline(one: Measured, baseline: Measured, comparisons: int) -> dict[str, Any]:
-    if one is baseline:
-        return {"ratio": 1.0, "ratio_low": 1.0, "ratio_high": 1.0, "verdict": "baseline"}
-    found = ratio(one, baseline, comparisons)
-    if found is None:
-        return {"verdict": "inconclusive"}
-    verdict = statistics.verdict(found)
-    needed = statistics.rounds_needed(found, comparisons) if verdict == "inconclusive" else None
-    return _spread("ratio", found) | {"verdict": verdict, "rounds_needed": needed}
+class _CaseRows:
+    def __init__(self, manifest: Manifest, case: Case, trials: Sequence[Trial]) -> None:
+        self.manifest = manifest
+        self.case = case
+        self.everyone = measured(case, trials)
+        self.by_entry = {each.entry.name: self._row(each) for each in self.everyone}
+        self.ranked = [each for each in self.everyone if each.outcome[0] == "ok"]
+        self.ranked.sort(key=lambda each: -self.by_entry[each.entry.name]["records_per_s"])
+        self.all_pairs = statistics.pairs(len(self.ranked), baseline_was_chosen=False)
+
+    def rows(self) -> list[Row]:
+        if self.ranked:
+            # A control is a copy of another entry, so nothing is compared with it.
+            rivals = [each for each in self.ranked if not each.entry.control_of] or self.ranked
+            self._compare_rates(rivals)
+            self._compare_first_batches(rivals)
+            self._compare_controls()
+        ranked_rows = [self.by_entry.pop(each.entry.name) for each in self.ranked]
+        return ranked_rows + list(self.by_entry.values())
+
+    def _compare_rates(self, rivals: Sequence[Measured]) -> None:
+        named = [each for each in rivals if is_named(each.entry, self.manifest.baseline)]
+        baseline = (named or rivals)[0]
+        comparisons = statistics.pairs(len(self.ranked), baseline_was_chosen=len(named) == 1)
+        for each in self.ranked:
+            row = self.by_entry[each.entry.name]
+            if each is baseline:
+                row |= {"ratio": 1.0, "ratio_low": 1.0, "ratio_high": 1.0, "verdict": "baseline"}
+                continue
+            found = ratio(each, baseline, comparisons)
+            row["verdict"] = verdict(self.manifest, self.case, found)
+            if found is None:
+                continue
+            row |= _with_interval("ratio", found)
+            if row["verdict"] == "inconclusive" and not has_too_few_records(self.manifest, self.case):
+                row["rounds_needed"] = statistics.rounds_needed(found, comparisons)
+
+    def _compare_first_batches(self, rivals: Sequence[Measured]) -> None:
+        soonest = min(rivals, key=lambda each: self.by_entry[each.entry.name].get("first_batch_s", math.inf))
+        for each in self.ranked:
+            row = self.by_entry[each.entry.name]
+            found = ratio(soonest, each, self.all_pairs, attrgetter("first_batch_s"))
+            if each is soonest:
+                row["first_batch_verdict"] = "baseline"
+            elif found:
+                row["first_batch_verdict"] = verdict(self.manifest, self.case, found)
+
+    def _compare_controls(self) -> None:
+        by_name = {each.entry.name: each for each in self.ranked}
+        for each in self.ranked:
+            if each.entry.control_of not in by_name:
+                continue
+            found = ratio(each, by_name[each.entry.control_of], self.all_pairs)
+            if found:
+                row = self.by_entry[each.entry.name]
+                row |= _with_interval("control_ratio", found)
+                row["control_verdict"] = verdict(self.manifest, self.case, found)
+
+    def _row(self, one: Measured) -> Row:
+        entry = one.entry
+        status, reason = one.outcome
+        row: Row = {**self.case.settings, "scenario": self.case.scenario, "case": self.case.name, "entry": entry.name}
+        row |= _fields(entry, _OF_ENTRY)
+        row |= {"status": status, "reason": reason, "control_of": entry.control_of, "records": None}
+        dataset = self.manifest.datasets.get(self.case.name)
+        if dataset:
+            row["dataset"] = dataset.name
+            row.setdefault("format", dataset.format)
+        if one.proof:
+            row |= _fields(one.proof, ["records", "digest", "containers", "machine"])
+            # Format 1 always proved a whole pass.
+            row["checked_records"] = one.proof.checked_records or one.proof.records
+        if status != "ok":
+            return row
+        if one.proof:
+            # A window never reaches the end of its pass, so the proof's stands unless a timed trial has one.
+            row |= _fields(one.proof, ["peak_memory_mb", "mapped_memory_mb", "mixing", "end_of_pass_s"])
+        for backend in self.manifest.backends:
+            if backend.key == entry.host:
+                row |= _fields(backend, ["import_s", "import_memory_mb"])
+        return row | _timings(one) | _resources(one.timed) | _slowest_rank(one.timed)
 
 
-def _against_twin(one: Measured, ranked: Sequence[Measured]) -> dict[str, Any]:
-    twin = next((each for each in ranked if each.entry.name == one.entry.control_of), None)
-    found = ratio(one, twin, statistics.pairs(len(ranked), False)) if twin else None
-    return _spread("control_ratio", found) | {"control_verdict": statistics.verdict(found)} if found else {}
+def _fields(source: object, names: Sequence[str]) -> Row:
+    return {name: getattr(source, name) for name in names}
 
 
-def _spread(name: str, estimate: statistics.Estimate) -> dict[str, Any]:
+def _with_interval(name: str, estimate: statistics.Estimate) -> Row:
     return {name: estimate.value, f"{name}_low": estimate.low, f"{name}_high": estimate.high}
 
 
-def _row(manifest: Manifest, case: Case, one: Measured) -> dict[str, Any]:
-    entry, (status, reason) = one.entry, one.outcome
-    row: dict[str, Any] = {**case.settings, "scenario": case.scenario, "case": case.name, "entry": entry.name}
-    row |= {name: getattr(entry, name) for name in ("backend", "pipeline", "label", "environment", "workers")}
-    row |= {"status": status, "reason": reason, "control_of": entry.control_of, "records": None}
-    if dataset := manifest.datasets.get(case.name):
-        row["dataset"] = dataset.name
-        row.setdefault("format", dataset.format)
-    for proof in (trial for trial in one.trials if trial.kind == "proof"):
-        row |= {name: getattr(proof, name) for name in ("records", "digest", "containers", "machine")}
-        if status == "ok":
-            row |= {"peak_memory_mb": proof.peak_memory_mb, "mapped_memory_mb": proof.mapped_memory_mb}
-    if status == "ok":
-        backend = next(backend for backend in manifest.backends if backend.key == entry.host)
-        row |= {"import_s": backend.import_s, "import_memory_mb": backend.import_memory_mb} | _figures(one)
-    return row
-
-
-def _figures(one: Measured) -> dict[str, Any]:
+def _timings(one: Measured) -> Row:
     timed = one.timed
     records = timed[0].records or 0
-    row: dict[str, Any] = {"rounds": len(timed), "method": timed[0].method, "method_reason": timed[0].method_reason}
-    spreads: dict[str, Callable[[Trial], float | None]] = {
-        "records_per_s": rate,
-        "first_batch_s": lambda trial: trial.first_batch_s,
-        "utilisation": lambda trial: trial.utilisation,
-    }
-    for name, figure in spreads.items():
-        if values := list(one.by_round(figure).values()):
-            row |= _spread(name, statistics.mean(values))
+    row: Row = {"rounds": len(timed), "method": timed[0].method, "method_reason": timed[0].method_reason}
+    row["measured"] = "window" if any(trial.measured == "window" for trial in timed) else "passes"
+    for name, figure in _WITH_INTERVALS.items():
+        values = list(one.by_round(figure).values())
+        if values:
+            row |= _with_interval(name, statistics.mean(values))
     if "utilisation" in row:
         row["utilisation_high"] = min(row["utilisation_high"], 1.0)
-    for name in (
-        "second_batch_s",
-        "further_batch_s",
-        "pass_start_s",
-        "end_of_pass_s",
-        "start_s",
-        "build_s",
-        "other_load",
-    ):
-        if values := [getattr(trial, name) for trial in timed if getattr(trial, name) is not None]:
+    for name in _AVERAGED:
+        values = [getattr(trial, name) for trial in timed if getattr(trial, name) is not None]
+        if values:
             row[name] = fmean(values)
-    cpu = sum(trial.cpu_seconds or 0 for trial in timed)
     row["pass_s"] = records / row["records_per_s"]
-    row["cores"] = cpu / sum(trial.seconds or 0 for trial in timed)
-    row["cpu_s_per_million"] = 1e6 * cpu / (records * sum(trial.passes or 0 for trial in timed))
-    if faults := [
-        trial.page_faults / trial.seconds for trial in timed if trial.page_faults is not None and trial.seconds
-    ]:
-        row["page_faults_per_s"] = fmean(faults)
-    if drains := [records / trial.drain_s for trial in timed if trial.drain_s]:
-        row["drained_records_per_s"] = statistics.mean(drains).value
-    if shares := timed[0].rank_records:
-        seconds = [sum(each) for each in zip(*(trial.rank_seconds or [] for trial in timed), strict=True)]
-        row["slowest_rank"] = slowest = seconds.index(max(seconds))
-        row["slowest_rank_records_per_s"] = shares[slowest] * sum(trial.passes or 0 for trial in timed) / max(seconds)
+    drained_rates = [records / trial.drain_s for trial in timed if trial.drain_s]
+    if drained_rates:
+        row["drained_records_per_s"] = statistics.mean(drained_rates).value
     return row
+
+
+def _resources(timed: Sequence[Trial]) -> Row:
+    cpu_s = seconds = records = 0.0
+    fault_rates = []
+    for trial in timed:
+        cpu_s += trial.cpu_seconds or 0
+        seconds += trial.seconds or 0
+        records += (trial.records or 0) * (trial.passes or 0)
+        if trial.page_faults is not None and trial.seconds:
+            fault_rates.append(trial.page_faults / trial.seconds)
+    row = {"cores": cpu_s / seconds, "cpu_s_per_million": 1e6 * cpu_s / records}
+    if fault_rates:
+        row["page_faults_per_s"] = fmean(fault_rates)
+    return row
+
+
+def _slowest_rank(timed: Sequence[Trial]) -> Row:
+    shares = timed[0].rank_records
+    if not shares:
+        return {}
+    seconds = [0.0] * len(shares)
+    for trial in timed:
+        for rank, took in enumerate(trial.rank_seconds or []):
+            seconds[rank] += took
+    slowest = seconds.index(max(seconds))
+    passes = sum(trial.passes or 0 for trial in timed)
+    return {"slowest_rank": slowest, "slowest_rank_records_per_s": shares[slowest] * passes / seconds[slowest]}

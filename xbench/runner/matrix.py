@@ -14,6 +14,7 @@ from xbench.plan.study import Study
 from xbench.results.model import FORMAT_VERSION, Case, DatasetInfo, Manifest, Trial
 from xbench.results.run import Run
 from xbench.runner import destination, resume, signals
+from xbench.runner.budget import Budget
 from xbench.runner.case import CaseRun
 from xbench.runner.fleet import Fleet
 from xbench.runner.journal import Journal, steps_left
@@ -29,7 +30,8 @@ class Matrix:
     planner: Planner
     journal: Journal
 
-    def __init__(self, study: Study, fleet: Fleet, observer: Observer) -> None:
+    def __init__(self, study: Study, fleet: Fleet, observer: Observer, budget: Budget | None = None) -> None:
+        self.budget = budget
         self.study = study
         self.fleet = fleet
         self.observer = observer
@@ -99,7 +101,7 @@ class Matrix:
                 first_seen = self.journal.manifest.datasets.get(case.name, dataset)
                 _require_same(case, dataset, first_seen.digest)
                 self.journal.add_dataset(case, dataset)
-        CaseRun(case, sites, machine, self.study, self.journal, self.observer).run()
+        CaseRun(case, sites, machine, self.study, self.journal, self.observer, self.budget).run()
         self.observer.case_ended(self.journal.snapshot(), case)
 
 

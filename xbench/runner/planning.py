@@ -1,17 +1,17 @@
 """From a study to its cases and their data."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
-from xbench.datasets import cache, generate
+from xbench.datasets import generate
 from xbench.datasets.generate import Recipe
 from xbench.datasets.intake import take_in
 from xbench.datasets.model import Dataset, DataSpec
-from xbench.plan import cases, entries
+from xbench.plan import cases
 from xbench.plan.cases import Draft
 from xbench.plan.study import Study
 from xbench.results.model import Case, DatasetInfo
-from xbench.runner.fleet import Fleet
 from xbench.runner.observer import Observer
 from xbench.site.site import Site
 
@@ -22,22 +22,16 @@ class OwnData:
     dataset: Dataset
 
 
-@dataclass(frozen=True)
-class Forecast:
-    """What --dry-run shows."""
-
-    plan: list[Case]
-    disk_bytes: int
-    least_seconds: float
-
-
 class Planner:
-    """Takes in the user's data, and drafts the cases."""
+    """Takes in the user's data, and drafts the cases. `read` does the former, where a sample is to do."""
 
-    def __init__(self, study: Study, cpus: int, observer: Observer) -> None:
+    def __init__(
+        self, study: Study, cpus: int, observer: Observer, read: Callable[[DataSpec], OwnData] | None = None
+    ) -> None:
         self.study = study
         self.observer = observer
-        self.own = [self._take_in(spec) for spec in study.data]
+        read = read or self._take_in
+        self.own = [read(self._with_scenario(spec)) for spec in study.data]
         named = [cases.Own(own.dataset.scenario, own.dataset.name) for own in self.own]
         self.drafts = cases.draft(study, named, cpus)
         self._recipes = {draft.case.name: draft.recipe for draft in self.drafts if draft.recipe}
@@ -76,20 +70,12 @@ class Planner:
         self.drafts = list(settled.values())
         self._recipes = {draft.case.name: draft.recipe for draft in self.drafts if draft.recipe}
 
-    def _take_in(self, spec: DataSpec) -> OwnData:
-        # A single --scenarios says how to read the data, where the data doesn't say itself.
+    def _with_scenario(self, spec: DataSpec) -> DataSpec:
+        """A single --scenarios says how to read the data, where the data doesn't say itself."""
         if len(self.study.scenarios) == 1 and not spec.scenario:
-            spec = replace(spec, scenario=self.study.scenarios[0])
+            return replace(spec, scenario=self.study.scenarios[0])
+        return spec
+
+    def _take_in(self, spec: DataSpec) -> OwnData:
         with self.observer.preparing("Reading your data") as progress:
-            return OwnData(spec, take_in(spec, progress))
-
-
-def forecast(study: Study, fleet: Fleet, observer: Observer) -> Forecast:
-    planner = Planner(study, fleet.cpus(), observer)
-    plan = entries.enter(planner.drafts, fleet.backends(), study)
-    disk_bytes = 0
-    for scenario, recipe in planner.recipes(plan):
-        if not cache.find(generate.key(scenario, recipe, study.seed)):
-            disk_bytes += generate.disk_needed(recipe)
-    runnable = sum(entry.status == "ok" for case in plan for entry in case.entries)
-    return Forecast(plan, disk_bytes, runnable * study.rounds * study.seconds)
+            return OwnData(spec, take_in(spec, progress, self.observer.warn))

@@ -8,12 +8,12 @@ from xbench.results.model import Case, Manifest, Trial
 from xbench.results.run import Run
 from xbench.runner.journal import contenders, rounds_done
 
-_CHOICES = ("seed", "rounds", "seconds", "baseline", "method", "cpus", "tpu")
+_CHOICES = ("seed", "rounds", "seconds", "best_seconds", "baseline", "method", "cpus", "tpu")
 
 
 def merge(old: Run, new: Manifest) -> tuple[Manifest, list[Trial]]:
     """The manifest and the trials to go on from. Refuses unless new trials would be comparable with the old."""
-    for changes in (_choice_changes, _version_changes, _entry_changes, _source_changes, _data_changes, _site_changes):
+    for changes in (_version_changes, _choice_changes, _entry_changes, _source_changes, _data_changes, _site_changes):
         change = next(changes(old.manifest, new), None)
         if change:
             raise XbenchError(

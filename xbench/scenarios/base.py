@@ -31,8 +31,6 @@ class Grid:
     pipelines: tuple[str, ...] = ()
     # The classic preset's question that these cases answer.
     question: int | None = None
-    # For long passes, from files that no pipeline maps: the proof has warmed all that there is to warm.
-    short_warm_up: bool = False
     # Also time a pass inside each framework's own runtime.
     drained: bool = False
 

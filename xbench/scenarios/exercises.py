@@ -23,15 +23,17 @@ class Exercise:
     data: DataSpec | None = None
 
 
-def of_records(small: Settings, one_file: Settings) -> Iterator[Exercise]:
-    """For any `RecordWorkload`. `small` are settings that make small records, and `one_file` those for one file."""
+def of_records(small: Settings, has_files: bool) -> Iterator[Exercise]:
+    """For any `RecordWorkload`. `small` are settings that make small records; `has_files` is for a `files` setting."""
     usual = small | {"records": RECORDS}
+    one_file: Settings = {"files": 1} if has_files else {}
+    many_files: Settings = {"files": 8} if has_files else {}
     share = "Give each worker its own share, and let a worker have none."
-    seed = "Seed from work.seed, and take from workers in a fixed order."
+    seed = "Seed from work.seed, take from workers in a fixed order, and never iterate a set."
     shard = "Read only the share of work.rank, with no padding, even where files are fewer than ranks."
     yield Exercise("one record", f"{DELIVER_ALL} {share}", usual | one_file | {"records": 1})
     yield Exercise("more workers than files", share, usual | one_file | {"workers": 3})
     yield Exercise("two epochs", "Deliver each record work.epochs times.", usual | {"epochs": 2})
     yield Exercise("a shuffle", "Shuffle the records, not only files or batches.", usual | {"shuffle": 50})
-    yield Exercise("a fixed order", seed, usual | {"deterministic": True})
+    yield Exercise("a fixed order", seed, usual | many_files | {"deterministic": True})
     yield Exercise("three ranks", shard, usual | one_file | {"ranks": 3})

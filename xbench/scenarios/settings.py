@@ -98,6 +98,7 @@ def common(batch_size: int = 256) -> tuple[Setting, ...]:
             "workers", None, "threads or processes, where a pipeline has them; the CPUs, up to 8", Role.KNOB, most=1024
         ),
         Setting("cache", "warm", "cold evicts the data from the page cache before each pass", choices=("warm", "cold")),
+        Setting("allocator", "retain", "retain has glibc keep freed memory for reuse", choices=("retain", "system")),
         Setting("step_ms", 0.0, "a simulated training step after each batch", least=0, most=3_600_000),
     )
 

@@ -1,6 +1,7 @@
 """The runner's end of each backend's host process."""
 
 import os
+import random
 import signal
 import socket
 import subprocess
@@ -29,7 +30,10 @@ _POLL_S = 0.25
 class Host:
     """Starts importing at once; `ready` waits for that to end. One that has died is started again when next needed."""
 
-    def __init__(self, source: Source, cpus: list[int], log: IO[bytes], timeout: float) -> None:
+    def __init__(self, source: Source, cpus: list[int], log: IO[bytes], timeout: float, hash_seed: int = 0) -> None:
+        """Without a `hash_seed`, Python's is whatever the environment makes it."""
+        self._environment = os.environ | {"PYTHONHASHSEED": str(hash_seed)} if hash_seed else None
+        self._twin: Host | None = None
         self.source = source
         self.cpus = cpus
         self.log = log
@@ -51,6 +55,7 @@ class Host:
                     stdout=self.log,
                     stderr=self.log,
                     pass_fds=[theirs.fileno()],
+                    env=self._environment,
                     start_new_session=True,
                 )
             except OSError as error:
@@ -111,6 +116,15 @@ class Host:
         assert self.scratch
         return self.scratch
 
+    def twin(self) -> "Host":
+        """A second host of the same backend, in which strings hash differently."""
+        if self._twin is None:
+            self._twin = Host(self.source, self.cpus, self.log, self.timeout, random.randrange(1, 2**32))
+            info = self._twin.ready()
+            if info.status != "ok":
+                raise Failure(info.status, info.problem)
+        return self._twin
+
     def fork(self, spec: Spec, channel: socket.socket, page: int) -> int:
         try:
             with self._lock, socket.fromfd(self.line.fileno(), socket.AF_UNIX, socket.SOCK_STREAM) as line:
@@ -133,6 +147,9 @@ class Host:
         return f"its backend's host process {exit_reason(parent.wait())}"
 
     def close(self) -> None:
+        if self._twin:
+            self._twin.close()
+            self._twin = None
         self.line.close()
         if self.scratch is None:
             with suppress(ProcessLookupError):

@@ -44,6 +44,7 @@ def volunteer_for_oom_killer() -> None:
         Path("/proc/self/oom_score_adj").write_text("1000")
 
 
+
 def usable_cpus() -> list[int]:
     return sorted(os.sched_getaffinity(0))
 

@@ -5,34 +5,43 @@ import tempfile
 import time
 from collections.abc import Callable, Sequence
 from itertools import count
+from pathlib import Path
 from typing import Any, TypeVar
 
 from xbench.datasets import generate
 from xbench.datasets.generate import Recipe
-from xbench.datasets.intake import take_in
+from xbench.datasets.intake import slice_of, take_in
 from xbench.datasets.model import Dataset, DataSpec, Progress, no_progress
 from xbench.errors import XbenchError
+from xbench.plan.schedule import Order
 from xbench.plan.study import Study
-from xbench.results.model import BackendInfo, Case, DatasetInfo, Entry, Machine, Trial
+from xbench.results.model import BackendInfo, Case, DatasetInfo, Machine
 from xbench.site import cold, machine, memory, together
 from xbench.site.hosts import Host
-from xbench.site.load import Counters, OtherLoad, read_counters
+from xbench.site.load import Counters, read_counters
 from xbench.site.process import TrialProcess
 from xbench.site.sources import Source
 from xbench.site.stage import Stage
-from xbench.trial.messages import Goal, Timing
+from xbench.site.together import Reading
+from xbench.trial.goals import Goal, Timing
+from xbench.trial.messages import Failure
 
 Result = TypeVar("Result")
 
 
 class Site:
     def __init__(self, study: Study, sources: Sequence[Source]) -> None:
-        self.study, self.cpus = study, machine.choose_cpus(study.cpus)
+        self.study = study
+        self.cpus = machine.choose_cpus(study.cpus)
         self._log = tempfile.TemporaryFile("a+b", buffering=0)  # noqa: SIM115
         self._logged = 0
         self._started: list[Host] = []
         self._hosts: dict[str, Host] = {}
+        self._backends: list[BackendInfo] = []
+        # By case.
         self._datasets: dict[str, Dataset] = {}
+        self._recipes: dict[str, Recipe[Any]] = {}
+        # By handle.
         self._trials: dict[int, TrialProcess] = {}
         self._handles = count()
         try:
@@ -44,26 +53,62 @@ class Site:
 
     def backends(self) -> list[BackendInfo]:
         """Wait for the imports."""
-        found = [host.ready() for host in self._started]
-        for host, info in zip(self._started, found, strict=True):
-            if self._hosts.setdefault(info.key, host) is not host:
+        for host in self._started[len(self._backends) :]:
+            info = host.ready()
+            if info.key in self._hosts:
                 raise XbenchError(
                     f"Two backends are named '{info.name}'. Give one another name in xbench.Backend(...)."
                 )
-        return found
+            self._hosts[info.key] = host
+            self._backends.append(info)
+        return self._backends
 
     def machine(self) -> Machine:
         return machine.describe(self.cpus)
 
+    def available_mb(self) -> float:
+        return memory.available_mb()
+
+    def counters(self) -> Counters:
+        return read_counters(self.cpus)
+
+    def clock(self) -> float:
+        return time.monotonic()
+
+    # Datasets. Each of these gives a case its data on this machine.
+
     def prepare(self, case: Case, data: Recipe[Any] | DataSpec, progress: Progress = no_progress) -> DatasetInfo:
         if isinstance(data, DataSpec):
-            dataset = take_in(data, progress)
-        else:
-            dataset = generate.fetch(case.scenario, data, self.study.seed, progress)
+            return self._adopt(case, take_in(data, progress))
+        self._recipes[case.name] = data
+        return self._adopt(case, generate.fetch(case.scenario, data, self.study.seed, progress))
+
+    def prepare_slice(self, case: Case, whole: Case, records: int) -> DatasetInfo | None:
+        """About that many of another case's records. None where its scenario can't be sliced."""
+        dataset = slice_of(self._datasets[whole.name], records)
+        if dataset is None:
+            return None
+        return self._adopt(case, dataset)
+
+    def prepare_smaller(self, case: Case, whole: Case, records: int) -> DatasetInfo:
+        """Generated as another case's data is, but with fewer records."""
+        return self.prepare(case, self._recipes[whole.name].resized(records))
+
+    def prepare_sample(self, case: Case, recipe: Recipe[Any], host: str) -> DatasetInfo:
+        """Generated in a host's scratch folder, so that nothing is left of it."""
+        folder = Path(tempfile.mkdtemp(dir=self._hosts[host].revive()))
+        return self._adopt(case, generate.write(case.scenario, recipe, folder, self.study.seed))
+
+    def _adopt(self, case: Case, dataset: Dataset) -> DatasetInfo:
         self._datasets[case.name] = dataset
-        files = len(dataset.files)
         return DatasetInfo(
-            dataset.name, dataset.format, dataset.records, dataset.digest, dataset.size_bytes, files, dataset.notes
+            name=dataset.name,
+            format=dataset.format,
+            records=dataset.records,
+            digest=dataset.digest,
+            size_bytes=dataset.size_bytes,
+            files=len(dataset.files),
+            notes=dataset.notes,
         )
 
     def cold_obstacle(self, case: Case) -> str | None:
@@ -73,51 +118,40 @@ class Site:
         files = self._datasets[case.name].files
         return bool(files) and cold.evict(files)
 
+    # Work that this machine does by itself.
+
     def run(self, task: Callable[..., Result], case: Case, *arguments: object) -> Result:
         """Call `task(stage, *arguments)` here. It must be a module's own function, so that it can be pickled."""
         return task(self._stage(case), *arguments)
 
-    def available_mb(self) -> float:
-        return memory.available_mb()
+    def in_turns(self, orders: Sequence[Order], seed: str) -> list[Reading | Failure]:
+        stages = {order.case.name: self._stage(order.case) for order in orders}
+        return together.one_round(stages, orders, seed)
 
-    def probe(self, case: Case, entries: Sequence[Entry], blank: Trial) -> list[Trial]:
-        return together.probe(self._stage(case), entries, blank)
+    def _stage(self, case: Case) -> Stage:
+        return Stage(case, self._datasets[case.name], self.study, self._hosts, self.cpus)
 
-    def in_turns(self, case: Case, entries: Sequence[Entry], blank: Trial, drains: dict[str, int]) -> list[Trial]:
-        return together.one_round(self._stage(case), entries, blank, self.cpus, drains)
+    # Single trials, which the runner keeps in step with those on other machines.
 
-    def start(self, case: Case, entry: Entry, rank: int) -> int:
-        """A handle for `call`, `time` and `stop`."""
+    def start(self, order: Order, rank: int) -> int:
+        """A handle for the methods below."""
         handle = next(self._handles)
-        self._trials[handle] = self._stage(case).start(entry, rank)
+        self._trials[handle] = self._stage(order.case).start(order.entry, rank, order.schedule.repeats)
         return handle
 
     def call(self, handle: int, method: str, *arguments: object) -> Any:
         return self._trials[handle].call(method, *arguments)
 
-    def time(self, handle: int, goal: Goal) -> tuple[Timing, float | None]:
-        """Also the other load meanwhile."""
-        load = OtherLoad()
-        before = self.counters()
-        timing: Timing = self.call(handle, "time", goal)
-        load.add(before, self.counters(), timing.all_cpu_seconds)
-        return timing, load.cores
+    def ask_to_time(self, handle: int, goals: Sequence[Goal]) -> None:
+        """One straight after another. It doesn't wait, so that several ranks can be set off."""
+        self._trials[handle].ask("time_each", goals)
 
-    def counters(self) -> Counters:
-        return read_counters(self.cpus)
-
-    def ask_time(self, handle: int, goal: Goal) -> None:
-        """Without waiting, so that several ranks can be set off; `answer` then waits for one."""
-        self._trials[handle].ask("time", goal)
-
-    def answer(self, handle: int) -> Any:
-        return self._trials[handle].result()
+    def timings(self, handle: int) -> list[Timing]:
+        timings: list[Timing] = self._trials[handle].result()
+        return timings
 
     def stop(self, handle: int) -> None:
         self._trials.pop(handle).close()
-
-    def clock(self) -> float:
-        return time.monotonic()
 
     def take_log(self) -> bytes:
         """What hosts and trials have printed since the last call."""
@@ -132,6 +166,3 @@ class Site:
         for host in self._started:
             host.close()
         self._log.close()
-
-    def _stage(self, case: Case) -> Stage:
-        return Stage(case, self._datasets[case.name], self.study, self._hosts)

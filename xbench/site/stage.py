@@ -26,6 +26,7 @@ class Stage:
     dataset: Dataset
     study: Study
     hosts: dict[str, Host]
+    cpus: list[int]
 
     @property
     def scenario(self) -> "Scenario[Any]":
@@ -36,15 +37,19 @@ class Stage:
         """In a pass, of all ranks together."""
         return self.dataset.records * self.case.epochs
 
-    def start(self, entry: Entry, rank: int = 0) -> TrialProcess:
-        """A fresh process, which has built nothing yet."""
+    def start(self, entry: Entry, rank: int = 0, repeats: int = 1) -> TrialProcess:
+        """A fresh process, which has built nothing yet. Its passes have `repeats` times the case's epochs."""
         host = self.hosts[entry.host]
         scratch = Path(tempfile.mkdtemp(prefix="", dir=host.revive()))
         tpu = self.study.tpu if entry.has_servers else None
+        told = {"workers": entry.workers or 1, "rank": rank, "seed": self.study.seed, "tpu": tpu}
+        told["epochs"] = self.case.epochs * repeats
         spec = Spec(
             scenario=self.case.scenario,
             pipeline=entry.pipeline,
-            workload=self._workload(scratch, workers=entry.workers or 1, rank=rank, seed=self.study.seed, tpu=tpu),
+            workload=self._workload(scratch, told),
+            records=self.records * repeats if self.case.ranks == 1 else None,
+            retains_memory=self.case.settings.get("allocator") == "retain",
             aliases=self.dataset.aliases,
             scratch=str(scratch),
             files=[os.path.realpath(file) for file in self.dataset.files],
@@ -56,11 +61,11 @@ class Stage:
         )
         return TrialProcess(host, spec)
 
-    def _workload(self, scratch: Path, **told: Any) -> Workload:
+    def _workload(self, scratch: Path, told: dict[str, Any]) -> Workload:
         """The dataset's workload, with those of `told` and of the case's settings that it has fields for."""
         for setting in scenarios.settings_of(self.case.scenario):
             if setting.role is not Role.DATA and setting.name in self.case.settings:
-                told[setting.name] = self.case.settings[setting.name]
+                told.setdefault(setting.name, self.case.settings[setting.name])
         work: Workload = self.scenario.stage(self.dataset.workload, scratch)
         known = {field.name for field in fields(work)}
         return replace(work, **{name: value for name, value in told.items() if name in known})

@@ -1,5 +1,6 @@
 """Whose turn it is. Nothing here knows of processes or of a real clock."""
 
+import math
 import random
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -25,16 +26,16 @@ class Pace:
 
     @property
     def passes(self) -> int:
-        return max(1, -int(-self.least_s // self.pass_s))
+        return max(1, math.ceil(self.least_s / self.pass_s))
 
     def total_s(self, played_s: float, passes_done: float) -> float:
         """The warm-up counts as one more pass, so the guess starts from it and follows the round's own speed."""
         pass_s = (self.pass_s + played_s) / (1 + passes_done)
-        left = max(self.passes - passes_done, -passes_done % 1)
+        left = max(self.passes, math.ceil(passes_done)) - passes_done
         return max(played_s + left * pass_s, self.least_s, played_s + TURN_S / 2)
 
 
-def take_turns(players: Sequence[Player], chance: random.Random) -> None:
+def take_turns(players: Sequence[Player], rng: random.Random) -> None:
     """Play all to their end, so that each meets the same changes in the machine's speed.
 
     The one that is least far through its work goes next, give or take a turn. That shuffles the order, and spreads a
@@ -43,7 +44,7 @@ def take_turns(players: Sequence[Player], chance: random.Random) -> None:
 
     def due(player: Player) -> float:
         played, total = player.standing()
-        return (played + TURN_S * chance.random()) / total
+        return (played + TURN_S * rng.random()) / total
 
     waiting = {index: due(player) for index, player in enumerate(players)}
     while waiting:

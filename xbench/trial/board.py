@@ -5,9 +5,13 @@ from time import monotonic
 
 # Written by the runner: the seconds for which the trial has been frozen.
 FROZEN = 0
-# Written by the trial: records so far in this pass; passes begun; seconds of the finished passes; and when the
-# present pass began, or 0 outside one.
-RECORDS, PASSES, TIMED, BEGAN = 1, 2, 3, 4
+# Written by the trial: the records so far in this pass.
+RECORDS = 1
+# For the present goal: the passes begun, and the seconds of those that have ended.
+PASSES = 2
+TIMED = 3
+# When the present pass or window began, or 0 outside one.
+BEGAN = 4
 
 
 class Board:
@@ -25,5 +29,5 @@ class Board:
                 return moment - frozen
 
     def reset(self) -> None:
-        for cell in (RECORDS, PASSES, TIMED, BEGAN):
+        for cell in (PASSES, TIMED, BEGAN):
             self.cells[cell] = 0

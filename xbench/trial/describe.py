@@ -34,6 +34,7 @@ def describe(backend: Backend) -> BackendInfo:
             doc=docstring.partition("\n")[0],
             source=sources.text(each.function),
             helpers=list(used),
+            standard=each.standard,
         )
         pipelines.append(info)
     return BackendInfo(

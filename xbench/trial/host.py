@@ -76,9 +76,8 @@ def _load_and_describe(name: str) -> tuple[Backend | None, BackendInfo]:
         return None, BackendInfo(Path(name).stem, status="unavailable", problem=subject.missing_module(error))
     except BaseException as error:
         traceback.print_exception(error)
-        return None, BackendInfo(
-            Path(name).stem, status="failed", problem=f"import failed: {subject.summary_of(error)}"
-        )
+        problem = f"import failed: {subject.summary_of(error)}"
+        return None, BackendInfo(Path(name).stem, status="failed", problem=problem)
 
 
 def _fork(backend: Backend, spec: Spec, runner: Connection) -> int:

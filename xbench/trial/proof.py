@@ -11,7 +11,7 @@ from xbench.records import Ledger
 from xbench.scenarios.batches import Batches, Malformed
 from xbench.site import linux
 from xbench.trial.board import RECORDS, Board
-from xbench.trial.messages import Delivery, Spec
+from xbench.trial.messages import Delivery, Limit, Spec
 
 
 class Auditor:
@@ -23,11 +23,11 @@ class Auditor:
         self.board = board
         self.checkpoint = checkpoint
 
-    def audit(self, batches: Iterable[Any], expected: int) -> Delivery:
+    def audit(self, batches: Iterable[Any], expected: int, limit: Limit | None) -> Delivery:
         delivery = Delivery()
         with Ledger(Path(self.spec.hashes)) as ledger:
             try:
-                self._hash_all(batches, expected, ledger, delivery)
+                self._hash_all(batches, expected, limit, ledger, delivery)
             except Malformed as problem:
                 delivery.malformed = str(problem)
         delivery.records = ledger.records
@@ -35,12 +35,17 @@ class Auditor:
         delivery.containers = ", ".join(self.form.containers)
         return delivery
 
-    def _hash_all(self, batches: Iterable[Any], expected: int, ledger: Ledger, delivery: Delivery) -> None:
+    def _hash_all(
+        self, batches: Iterable[Any], expected: int, limit: Limit | None, ledger: Ledger, delivery: Delivery
+    ) -> None:
         work = self.spec.workload
         # Far enough to show that each worker repeats the data, and no further, in case the pipeline never ends.
-        limit = (work.workers + 2) * expected + 1000
+        far_too_many = (work.workers + 2) * expected + 1000
         order = xxhash.xxh3_64()
-        for batch in batches:
+        began = self.board.now()
+        # Kept, since a pass that is stopped need not wait for its iterator's teardown.
+        self.iterator = iter(batches)
+        for batch in self.iterator:
             self.form.addresses.clear()
             hashes = self.form.hashes(batch)
             ledger.add(hashes)
@@ -50,12 +55,18 @@ class Auditor:
             delivery.batches += 1
             delivery.short_batches += len(hashes) < work.batch_size
             delivery.largest_batch = max(delivery.largest_batch, len(hashes))
-            if math.log(delivery.batches, 8).is_integer() or ledger.records == expected:
+            if limit and limit.records <= ledger.records < expected:
+                delivery.stopped = delivery.seconds >= limit.seconds
+            if math.log(delivery.batches, 8).is_integer() or ledger.records == expected or delivery.stopped:
                 self._refuse_views()
                 self.checkpoint()
-            if max(delivery.batches, ledger.records) > limit:
-                delivery.ended = False
+            delivery.seconds = self.board.now() - began
+            delivery.ended = max(delivery.batches, ledger.records) <= far_too_many
+            if delivery.stopped or not delivery.ended:
                 break
+        else:
+            del self.iterator
+        delivery.end_of_pass_s = self.board.now() - began - delivery.seconds
         delivery.order = order.hexdigest()
 
     def _refuse_views(self) -> None:

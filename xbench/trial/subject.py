@@ -8,8 +8,9 @@ import tempfile
 import threading
 import time
 import traceback
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from multiprocessing.connection import Connection
 from typing import Any
 
@@ -18,11 +19,14 @@ import numpy as np
 from xbench import scenarios
 from xbench.errors import XbenchError, not_installed
 from xbench.plugin import Backend, Unsupported
+from xbench.records import Hashes
 from xbench.scenarios.batches import Batches
 from xbench.site import linux
-from xbench.trial import proof
-from xbench.trial.board import Board
-from xbench.trial.messages import Built, Call, Checkpoint, Delivery, Failure, Goal, Spec, Timing
+from xbench.trial import allocator, proof, survey
+from xbench.trial.board import RECORDS, Board
+from xbench.trial.goals import Goal, Survey, Timing
+from xbench.trial.messages import Built, Call, Checkpoint, Delivery, Failure, Limit, Spec
+from xbench.trial.passes import Feed
 from xbench.trial.timing import Consumer, oversleep
 
 _ONE_SHOT = Failure(
@@ -46,7 +50,14 @@ class Subject:
         # What a drain returned, kept so that its teardown is not timed.
         self.drained: object = None
         self.has_delivered = False
-        self.oversleep_s = oversleep() if spec.step_ms else 0
+        self.auditor: proof.Auditor | None = None
+        # The pass that `next_hashes` is reading.
+        self.watched: Iterator[Any] | None = None
+        feed = Feed(self._source, self._form().count, spec.records)
+        if spec.step_ms:
+            step_s = spec.step_ms / 1000 / spec.workload.batch_size
+            feed = replace(feed, step_s_per_record=step_s, oversleep_s=oversleep())
+        self.consumer = Consumer(feed, board)
 
     def build(self) -> Built:
         began = time.monotonic()
@@ -60,31 +71,59 @@ class Subject:
         return Built(started - began, time.monotonic() - started)
 
     def rebuild(self) -> None:
+        self.consumer.abandon_pass()
         if self.built is not None:
             self.built = None
             gc.collect()
         if not self.each_pass:
             self.built = self._call()
 
-    def prove(self, records: int, sampled: bool) -> Delivery:
+    def prove(self, records: int, sampled: bool, limit: Limit | None = None) -> Delivery:
         def checkpoint() -> None:
             if sampled:
                 self.runner.send(Checkpoint())
                 self.runner.recv()
 
-        delivery = proof.Auditor(self.spec, self._form(), self.board, checkpoint).audit(self._source(), records)
+        self.auditor = proof.Auditor(self.spec, self._form(), self.board, checkpoint)
+        delivery = self.auditor.audit(self._source(), records, limit)
         if self.has_delivered and not delivery.records and isinstance(self.built, Iterator):
             raise _ONE_SHOT
         self.has_delivered = delivery.records > 0
         return delivery
 
+    def next_hashes(self, records: int) -> Hashes | None:
+        """Of about that many more records of one pass; fewer at its end. None if the pipeline raises."""
+        hashes = np.empty(0, np.uint64)
+        try:
+            if self.watched is None:
+                self.watched = (batch for batch in self._source())
+            for batch in self.watched:
+                hashes = np.concatenate([hashes, self._form().hashes(batch)])
+                self.board.cells[RECORDS] += 1
+                if len(hashes) >= records:
+                    break
+        except Exception:
+            return None
+        return hashes
+
+    def survey(self, seconds: float, epoch_records: int, warm: bool) -> Survey:
+        """With `warm`, a short pass is surveyed a second time, since the first pays for one-off work."""
+        began = self.board.now()
+        found = survey.survey(self.consumer, seconds, epoch_records)
+        if warm and self.consumer.is_between_passes and self.board.now() - began < 1:
+            return survey.survey(self.consumer, seconds, epoch_records)
+        return found
+
     def time(self, goal: Goal) -> Timing:
-        step = self.spec.step_ms / 1000 / self.spec.workload.batch_size
-        return Consumer(self._source, self._form().count, self.board, step, self.oversleep_s).run(goal)
+        return self.consumer.run(goal)
+
+    def time_each(self, goals: Sequence[Goal]) -> list[Timing]:
+        return [self.consumer.run(goal) for goal in goals]
 
     def drain(self, batches: int) -> float | None:
         if not self.backend._drain:
             return None
+        self.consumer.abandon_pass()
         began = time.monotonic()
         self.drained = self.backend._drain(self._source(), batches)
         return time.monotonic() - began
@@ -139,6 +178,8 @@ def serve(backend: Backend, spec: Spec, runner: Connection, board: Board) -> Non
     linux.die_with_parent()
     linux.volunteer_for_oom_killer()
     os.environ["TMPDIR"] = tempfile.tempdir = spec.scratch
+    if spec.retains_memory:
+        allocator.retain_freed_memory()
     # Inherited random state would make an unseeded shuffle look deterministic.
     np.random.seed()
     if "torch" in sys.modules:

@@ -1,125 +1,195 @@
-"""The one timing loop, for every pipeline."""
+"""Timing a pipeline over whole passes, or over a window of a long one. docs/method.md gives the reasons."""
 
-import math
 import time
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
-from typing import Any
+from itertools import pairwise
 
 from xbench.site import linux
-from xbench.trial.board import BEGAN, PASSES, RECORDS, TIMED, Board
-from xbench.trial.messages import Failure, Goal, Timing
+from xbench.trial.board import BEGAN, PASSES, TIMED, Board
+from xbench.trial.goals import Goal, LeadIn, Passes, Timing, Window
+from xbench.trial.passes import Feed, Mark, Pass
 
-_never_torn_down: list[object] = []
+# Long enough to use up what a pipeline prefetched while the trial was waiting for its orders.
+_SETTLE_S = 0.02
 
 
-@dataclass(frozen=True)
+class CpuMeter:
+    """The cores that the trial's processes have used since it was made."""
+
+    def __init__(self, board: Board) -> None:
+        self.board = board
+        self._began = board.now()
+        self._cpu_s = linux.session_cpu_seconds()
+
+    def skip_idle_time(self) -> None:
+        self._began = self.board.now()
+
+    def cores(self) -> float:
+        cpu_s = linux.session_cpu_seconds() - self._cpu_s
+        elapsed_s = self.board.now() - self._began
+        return cpu_s / elapsed_s if elapsed_s > 0 else 0
+
+
 class Consumer:
-    """Takes a pipeline's batches, as a training loop would."""
+    """Takes a pipeline's batches, as a training loop would. A pass stays under way from one goal to the next."""
 
-    source: Callable[[], Iterable[Any]]
-    records_in: Callable[[Any], int]
-    board: Board
-    step_s_per_record: float = 0
-    oversleep_s: float = 0
+    def __init__(self, feed: Feed, board: Board) -> None:
+        self.feed = feed
+        self.board = board
+        self._pass: Pass | None = None
+        # Of that pass: its use of the CPUs, where its first two batches ended, and how long each was in coming.
+        self._meter = CpuMeter(board)
+        self._first_marks: list[Mark] = []
+        self._latencies: list[float] = []
+
+    @property
+    def is_between_passes(self) -> bool:
+        return self._pass is None or self._pass.is_done
 
     def run(self, goal: Goal) -> Timing:
+        self.board.cells[PASSES] = 0
+        self.board.cells[TIMED] = 0
+        cpu_s = linux.session_cpu_seconds()
+        faults = linux.session_page_faults()
+
         timing = Timing()
-        cpu, faults = linux.session_cpu_seconds(), linux.session_page_faults()
-        while timing.passes < goal.passes or timing.seconds < goal.seconds:
-            self._one_pass(goal, timing)
-        if timing.passes == 1 and timing.seconds < goal.twice_under_s:
-            self._one_pass(goal, timing)
-        timing.all_cpu_seconds = linux.session_cpu_seconds() - cpu
+        match goal:
+            case Passes():
+                self._time_passes(goal, timing)
+            case LeadIn():
+                self._lead_in(goal, timing)
+            case Window():
+                self._time_window(goal, timing)
+
+        timing.all_cpu_seconds = linux.session_cpu_seconds() - cpu_s
         timing.page_faults = linux.session_page_faults() - faults
         return timing
 
-    def _one_pass(self, goal: Goal, timing: Timing) -> None:
-        cells, now, records_in, step = self.board.cells, self.board.now, self.records_in, self.step_s_per_record
-        expected = goal.records
-        arrivals: list[float] = []
-        count = batches = watch = first_count = 0
-        cpu = None
-        opened, cpu_before = now(), linux.session_cpu_seconds()
-        if goal.start_at is not None:
-            opened += max(0, goal.start_at - time.monotonic())
-            timing.late = time.monotonic() > goal.start_at
-            time.sleep(max(0, goal.start_at - time.monotonic()))
-        cells[BEGAN] = began = ended = first_ended = now()
-        cells[PASSES] += 1
+    def begin_pass(self, timing: Timing, start_at: float | None = None) -> Pass:
+        """A new pass, which has given its first two batches."""
+        self.abandon_pass()
+        self._meter = CpuMeter(self.board)
+        if start_at is not None:
+            timing.late = time.monotonic() > start_at
+            time.sleep(max(0, start_at - time.monotonic()))
+            self._meter.skip_idle_time()
+        self._pass = Pass(self.feed, self.board)
+        self._first_marks = []
+        self._latencies = []
+        for number in (1, 2):
+            self._pass.take_one()
+            if self._pass.batches == number:
+                self._first_marks.append(self._pass.mark)
+                self._latencies.append(self._pass.waited_s)
+        if not timing.passes:
+            timing.latencies = self._latencies
+        return self._pass
 
-        iterator = iter(self.source())
-        for batch in iterator:
-            batches += 1
-            count += records_in(batch)
-            cells[RECORDS] = count
-            if count < watch:
-                continue
-            # Only the first two batches and the last come this far, unless there is a step or the last is unknown.
-            if cpu is not None or (expected is not None and count > expected):
-                if count == expected:
-                    continue
-                raise Failure("wrong", f"a later pass delivered more than the {expected:,} records of the first")
-            if batches <= 2:
-                arrivals.append(now())
-            if step:
-                time.sleep(max(0, step * records_in(batch) - self.oversleep_s))
-            ended = now()
-            if batches == 1:
-                first_ended, first_count = ended, count
-            elif not step and not goal.cut_off_s:
-                watch = expected or 0
-            timing.cut_off = batches > 1 and count != expected and ended - began > (goal.cut_off_s or math.inf)
-            if count == expected or timing.cut_off:
-                cells[BEGAN] = 0
-                cpu = _share(linux.session_cpu_seconds() - cpu_before, ended - began, (closed := now()) - opened)
-                if timing.cut_off:
-                    break
-        cells[BEGAN] = 0
-        if expected is not None and count != expected and not timing.cut_off:
-            raise Failure("wrong", f"a later pass delivered {count:,} records, not the {expected:,} of the first")
-        if cpu is None:
-            closed = ended
-            cpu = _share(linux.session_cpu_seconds() - cpu_before, ended - began, now() - opened)
-        if (
-            goal.final
-            and not timing.cut_off
-            and timing.passes + 1 >= goal.passes
-            and timing.seconds + ended - began >= goal.seconds
-        ):
-            _never_torn_down.append(iterator)
-        del iterator
-        timing.end_of_pass_s += now() - closed
+    def abandon_pass(self) -> None:
+        self.board.cells[BEGAN] = 0
+        if self._pass:
+            self._pass.tear_down()
+        self._pass = None
 
-        if goal.start_at is not None:
-            began = goal.start_at - (time.monotonic() - now())
-        if not timing.passes and arrivals:
-            timing.latencies = [arrivals[0] - began, *(second - first_ended for second in arrivals[1:])]
+    def _time_passes(self, goal: Passes, timing: Timing) -> None:
+        marks = [Mark(0, 0, 0)]
+        while timing.passes < goal.count or timing.seconds < goal.seconds:
+            current = self.begin_pass(timing, goal.start_at)
+            current.take()
+            self._add_pass(current, timing)
+
+            is_last = timing.passes >= goal.count and timing.seconds >= goal.seconds
+            ending = self.board.now()
+            current.check_count()
+            if not (is_last and goal.final):
+                self.abandon_pass()
+            timing.end_of_pass_s += self.board.now() - ending
+
+            part_is_full = timing.seconds >= goal.seconds * len(marks) / goal.parts
+            if is_last or (part_is_full and len(marks) < goal.parts):
+                marks.append(Mark(timing.seconds, timing.records, 0))
+        timing.parts = _rates(marks, goal.parts)
+
+    def _add_pass(self, done: Pass, timing: Timing) -> None:
+        """From iter() to its last record."""
+        seconds = done.ready_at - done.began
+        timing.cpu_seconds += self._meter.cores() * seconds
         timing.passes += 1
-        timing.records += count
-        timing.seconds += ended - began
-        timing.cpu_seconds += cpu
-        timing.shortest_pass_s = min(timing.shortest_pass_s, (ended - began) * (expected / count if expected else 1))
-        timing.pass_start_s += arrivals[0] - began if arrivals else 0
-        if batches > 2:
-            timing.further_s += ended - arrivals[1]
-            timing.further_batches += batches - 2
-        timing.stepped_s += ended - first_ended
-        timing.steps_s += step * (count - first_count)
-        cells[RECORDS], cells[TIMED] = 0, timing.seconds
+        timing.records += done.records
+        timing.seconds += seconds
+        self.board.cells[TIMED] = timing.seconds
+        if self._first_marks:
+            timing.pass_start_s += self._latencies[0]
+            self._add_batches(timing, self._first_marks[0], self._first_marks[-1], done.mark)
+
+    def _add_batches(self, timing: Timing, first: Mark, second: Mark, last: Mark) -> None:
+        timing.stepped_s += last.time - first.time
+        timing.steps_s += self.feed.step_s_per_record * (last.records - first.records)
+        timing.further_s += last.time - second.time
+        timing.further_batches += last.batches - second.batches
+
+    def _lead_in(self, goal: LeadIn, timing: Timing) -> None:
+        current = self.begin_pass(timing, goal.start_at)
+        if self._first_marks:
+            current.take(until=self._first_marks[0].time + goal.seconds)
+
+    def _time_window(self, goal: Window, timing: Timing) -> None:
+        current = self._pass
+        if current is None or current.is_done:
+            current = self.begin_pass(timing)
+        self.board.cells[BEGAN] = self.board.now()
+        meter = CpuMeter(self.board)
+
+        marks = [_edge(current, self.board.now() + min(_SETTLE_S, goal.seconds), goal)]
+        for part in range(1, goal.parts + 1):
+            marks.append(_edge(current, marks[0].time + goal.seconds * part / goal.parts, goal))
+        if current.is_done:
+            self._count_whole_pass(current, goal, timing)
+            return
+
+        opened = marks[0]
+        closed = marks[-1]
+        timing.records = closed.records - opened.records
+        timing.seconds = closed.time - opened.time
+        timing.cpu_seconds = meter.cores() * timing.seconds
+        timing.parts = _rates(marks, goal.parts)
+        self._add_batches(timing, opened, opened, closed)
+        # All that went before the window counts as it was, and the rest at the window's rate.
+        rest_s = (goal.records - opened.records) * timing.seconds / timing.records
+        timing.estimated_pass_s = opened.time - current.began + rest_s
+
+    def _count_whole_pass(self, done: Pass, goal: Window, timing: Timing) -> None:
+        """The pass has ended before the window did, so there is nothing to estimate."""
+        self._add_pass(done, timing)
+        done.check_count()
+        # A rank's passes each need a common start.
+        if self.feed.records is not None and timing.seconds < goal.seconds:
+            self._time_passes(Passes(goal.seconds, final=True), timing)
+            timing.parts = []
+
+
+def _edge(current: Pass, after: float, goal: Window) -> Mark:
+    """The first place from `after` on at which a window may open or close, one batch further at least."""
+    current.take(until=after)
+    if not goal.long_wait_s:
+        return current.mark
+    # Cutting where a long wait begins keeps each wait together with the records that it made.
+    current.take(until=current.ready_at + goal.patience_s, long_wait_s=goal.long_wait_s)
+    if current.waited_s >= goal.long_wait_s:
+        return current.mark_before_wait
+    return current.mark
+
+
+def _rates(marks: list[Mark], parts: int) -> list[float]:
+    if parts == 1 or len(marks) != parts + 1:
+        return []
+    return [(end.records - start.records) / (end.time - start.time) for start, end in pairwise(marks)]
 
 
 def oversleep() -> float:
-    """How much longer than asked a sleep takes here, at the least. It would pass for a wait on the loader."""
-
-    def one() -> float:
+    """How much longer than asked a sleep takes here, at the least."""
+    overruns = []
+    for _ in range(10):
         began = time.monotonic()
         time.sleep(0.001)
-        return time.monotonic() - began - 0.001
-
-    return min(one() for _ in range(10))
-
-
-def _share(cpu: float, pass_s: float, window_s: float) -> float:
-    """Reading the CPU clocks takes time, so they span a little more than the pass."""
-    return cpu * pass_s / window_s if window_s > 0 else 0
+        overruns.append(time.monotonic() - began - 0.001)
+    return min(overruns)

@@ -2,7 +2,8 @@
 
 from xbench.report.findings.standings import RATE, UTILISATION, Row, Standings, best_first, best_of_each_backend, names
 from xbench.results import statistics
-from xbench.results.statistics import LEAST_ROUNDS
+from xbench.results.measured import has_too_few_records
+from xbench.results.statistics import LEAST_RECORDS, LEAST_ROUNDS, Estimate
 
 MAX_START_UP_SHARE = 0.5
 # Stricter for a backend's best entry, on which the headline rests.
@@ -11,8 +12,8 @@ MAX_OTHER_CORES = 0.2
 MAX_SUGGESTED_ROUNDS = 200
 # For each core in use. A fault takes from under 1 µs to over 5 µs, on a virtual machine.
 MAX_PAGE_FAULTS_PER_S = 75_000
-# Without the last, glibc would still give back the heaps of TensorFlow's threads.
-KEEP_THE_HEAP = {"MALLOC_TRIM_THRESHOLD_": 2**30, "MALLOC_MMAP_THRESHOLD_": 2**25, "MALLOC_ARENA_MAX": 1}
+# An interval within this factor is tight. If it gives no verdict, that is because the entries are close.
+WIDE_INTERVAL = 1.15
 
 
 def case_cautions(standings: Standings) -> list[str]:
@@ -70,22 +71,28 @@ def _start_up(standings: Standings) -> list[str]:
 
 
 def _start_up_share(row: Row) -> float:
+    """Of the rate. It is next to nothing in a repeated pass, and where it was measured apart."""
+    if any(trial.pass_s for trial in row.measured.timed):
+        return 0
+    pilots = [trial.pilot for trial in row.measured.trials if trial.pilot]
+    if pilots and pilots[-1].most_repeats > 1:
+        return 0
     return min(1, row["pass_start_s"] / row["pass_s"])
 
 
 def _page_faults(standings: Standings) -> list[str]:
-    machines = standings.manifest.machines
-    if all(KEEP_THE_HEAP.keys() <= machine.variables.keys() for machine in machines):
+    if standings.case.settings.get("allocator") == "retain":
+        return []
+    if all("MALLOC_TRIM_THRESHOLD_" in machine.variables for machine in standings.manifest.machines):
         return []
     faulting = [row for row in standings.rivals if _faults_often(row)]
     if not faulting:
         return []
     worst = max(row["page_faults_per_s"] for row in faulting)
-    variables = " ".join(f"{name}={value}" for name, value in KEEP_THE_HEAP.items())
     return [
         f"Fresh memory may slow {names(faulting)}: up to {worst:,.0f} page faults "
         "a second. glibc may be returning each batch to the kernel, which depends on the heap's layout and can cost "
-        f"up to 4×. To see how much it costs here, run again with {variables} in the environment."
+        f"up to 4×. To see how much it costs here, compare with --set allocator=retain."
     ]
 
 
@@ -96,6 +103,8 @@ def _faults_often(row: Row) -> bool:
 def _wide_intervals(standings: Standings) -> list[str]:
     if len(standings.rivals) < 2:
         return []
+    if has_too_few_records(standings.manifest, standings.case):
+        return [f"Verdicts need at least {LEAST_RECORDS} records, since a pass over fewer is all start and end."]
     if standings.manifest.rounds < LEAST_ROUNDS:
         return [f"Verdicts need at least {LEAST_ROUNDS} rounds. Use --rounds {LEAST_ROUNDS} or more."]
     if standings.rivals[0].rounds < LEAST_ROUNDS or standings.metric is UTILISATION:
@@ -119,13 +128,17 @@ def _rounds_needed(standings: Standings) -> dict[Row, int | None]:
     needed: dict[Row, int | None] = {}
     for row in others:
         gap = standings.gap(row, best, standings.metric)
-        if gap.ratio and gap.verdict == "inconclusive":
+        if gap.ratio and gap.verdict == "inconclusive" and _is_wide(gap.ratio):
             needed[row] = statistics.rounds_needed(gap.ratio, standings.comparisons, MAX_SUGGESTED_ROUNDS)
     for row in standings.rivals:
-        if row.verdict == "inconclusive" and row not in needed:
+        if row.verdict == "inconclusive" and row not in needed and _is_wide(row.estimate("ratio")):
             rounds = int(row["rounds_needed"])
             needed[row] = rounds if 0 < rounds <= MAX_SUGGESTED_ROUNDS else None
     return needed
+
+
+def _is_wide(ratio: Estimate) -> bool:
+    return ratio.high > WIDE_INTERVAL * ratio.value
 
 
 def _other_load(standings: Standings) -> list[str]:

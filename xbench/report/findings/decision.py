@@ -15,7 +15,6 @@ from xbench.report.findings.standings import (
     best_of_each_backend,
     names,
 )
-from xbench.results.statistics import LEAST_ROUNDS
 
 _TARGET = f"{TARGET_UTILISATION:.0%}"
 _SIMULATED = (
@@ -29,7 +28,7 @@ def recommendation(standings: Standings, rows: Sequence[Row]) -> list[str]:
     by_utilisation = best_first(rows, UTILISATION)
     fed = [row for row in by_utilisation if row[UTILISATION.column] >= TARGET_UTILISATION]
     if not fed:
-        return [_shortfall(by_utilisation[0], step), _SIMULATED]
+        return [_shortfall(standings, by_utilisation[0], step), _SIMULATED]
     fed.sort(key=itemgetter(CPU.column))
     return [*_cheapest(standings, fed, step), _SIMULATED]
 
@@ -56,8 +55,8 @@ def _cheapest(standings: Standings, fed: Sequence[Row], step: str) -> list[str]:
         f"Recommended for {step}: {choice.name}, which {merit} reached {_TARGET} utilisation. It reached "
         f"{_utilisation(choice)} on {words.cores(choice['cores'])} cores."
     )
-    if choice.rounds < LEAST_ROUNDS:
-        return [f"{sentence} {_provisional(choice)}"]
+    if standings.too_little:
+        return [f"{sentence} {_provisional(standings)}"]
 
     surely_fed = [row for row in fed if row.estimate(UTILISATION.column).low >= TARGET_UTILISATION]
     if choice not in surely_fed:
@@ -74,22 +73,22 @@ def _cheapest(standings: Standings, fed: Sequence[Row], step: str) -> list[str]:
     return [sentence, f"The next cheapest, {runner_up.name}, takes {cost}."]
 
 
-def _shortfall(best: Row, step: str) -> str:
+def _shortfall(standings: Standings, best: Row, step: str) -> str:
     reached = best.estimate(UTILISATION.column)
     points_short = 100 * TARGET_UTILISATION - words.floor_percent(reached.value)
     sentence = (
         f"No entry reached {_TARGET} utilisation with {step}. The highest was that of {best.name}, "
         f"{_utilisation(best)}: {points_short:.1f} points short."
     )
-    if best.rounds < LEAST_ROUNDS:
-        return f"{sentence} {_provisional(best)}"
+    if standings.too_little:
+        return f"{sentence} {_provisional(standings)}"
     if reached.high >= TARGET_UTILISATION:
         return f"{sentence} Its interval includes {_TARGET}, so it may yet suffice."
     return sentence
 
 
-def _provisional(row: Row) -> str:
-    return f"This is provisional: no verdict from {words.count(row.rounds, 'round')}."
+def _provisional(standings: Standings) -> str:
+    return f"This is provisional: no verdict from {standings.too_little}."
 
 
 def _utilisation(row: Row) -> str:

@@ -2,6 +2,7 @@
 
 from xbench.results.model import Manifest
 from xbench.results.statistics import ALPHA, LEAST_ROUNDS, MARGIN
+from xbench.trial.allocator import RETAINING
 
 
 def method_points(manifest: Manifest) -> dict[str, str]:
@@ -9,15 +10,10 @@ def method_points(manifest: Manifest) -> dict[str, str]:
     points = {
         "Proof before rank": (
             "An untimed trial of each entry hashes every record; the count and the sum of the hashes must equal the "
-            "dataset's, which are computed without any backend. Each timed pass checks its count. A pipeline that "
-            "keeps the data in memory is not ranked."
+            "dataset's, which are computed without any backend. On large data the proof is bounded, and the case "
+            "says how far it went. A pipeline that keeps the data in memory is not ranked."
         ),
-        "Rate": (
-            "Records over time for whole passes after a warm-up, each from iter() to its last record, delivered to "
-            f"one Python consumer. A trial is a fresh process with at least {manifest.seconds:g} s of timed work, and "
-            "a round is one trial of each entry. A rate is the geometric mean of its rounds; none is dropped. "
-            "Every pass pays for starting an iterator, so short passes understate a pipeline that is slow to start."
-        ),
+        "Rate": _rate(manifest),
         "Other clocks": (
             "The first batch includes building the pipeline, but not the framework's import or its one-off start. "
             "The end of a pass, from the last record until the iterator is done, stays out of the rate."
@@ -29,8 +25,9 @@ def method_points(manifest: Manifest) -> dict[str, str]:
         ),
         "Verdicts": (
             f"A {1 - ALPHA:.0%} t interval on the per-round log ratios, corrected for all pairs in the case (in a "
-            "table with a named baseline, for the comparisons with it), but not across cases. Equivalent: it lies "
-            f"within ±{MARGIN:.0%}. Faster or slower: it excludes 1, and the estimate is beyond {MARGIN:.0%}. "
+            "table with a named baseline, for the comparisons with it), but not across cases. Faster or slower: it "
+            f"excludes 1, and one rate is over {MARGIN:.0%} above the other. Equivalent: two one-sided tests, "
+            f"uncorrected, show that neither is {MARGIN:.0%} above the other. "
             f"Otherwise, or with under {LEAST_ROUNDS} rounds, inconclusive, which does not mean equal. Intervals on "
             "a single entry's figures are uncorrected, and may overlap where the paired ratio is clear."
         ),
@@ -44,8 +41,28 @@ def method_points(manifest: Manifest) -> dict[str, str]:
             "Step time over total time, the first batch left out, as in MLPerf Storage. The step is a sleep after "
             "each batch, shorter in proportion after a short batch. No accelerator took part."
         )
+    if any(case.settings.get("allocator") == "retain" for case in manifest.plan):
+        variables = " ".join(f"{name}={value}" for name, (_, value) in RETAINING.items())
+        points["Allocator"] = (
+            "With allocator=retain, glibc keeps freed memory for reuse in every entry alike, so that no rate depends "
+            f"on an accident of the heap's layout. To have the same in training, set {variables}."
+        )
     points["Limits"] = (
         "These are measurements of particular pipelines, not of whole frameworks, and they leave out augmentation and "
         "the copy to an accelerator. Unless a case says otherwise, its files were in the page cache if they fit."
     )
     return points
+
+
+def _rate(manifest: Manifest) -> str:
+    span = (
+        "On generated data, that of a long epoch. On other data, that of one whole pass, from iter() to its last "
+        "record, estimated from a window where a pass is long."
+    )
+    if manifest.format_version == 1:
+        span = "That of whole passes, so short ones understate a pipeline that is slow to start."
+    return (
+        f"Records over time, delivered to one Python consumer after a warm-up. {span} A trial is a fresh process with "
+        f"at least {manifest.seconds:g} s of timed work, and a round is one trial of each entry. A rate is the "
+        "geometric mean of its rounds; none is dropped."
+    )

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from xbench.report import words
 from xbench.report.findings.standings import RATE, WAIT, Metric, Row, Standings, best_first, best_of_each_backend, names
-from xbench.results.statistics import LEAST_ROUNDS, MARGIN
+from xbench.results.statistics import MARGIN
 
 WITHIN_MARGIN = f"within {MARGIN:.0%}"
 
@@ -25,11 +25,10 @@ def winner(standings: Standings, rows: Sequence[Row], metric: Metric) -> str:
     if not others:
         rival = "streaming rival" if standings.case.on_cluster and standings.contenders else "rival"
         return f"{best.name} {claims.unopposed}; no {rival} was ranked."
-    if best.rounds < LEAST_ROUNDS:
+    if standings.too_little:
         runner_up = others[0]
         ratio = words.times(best[metric.column] / runner_up[metric.column])
-        rounds = words.count(best.rounds, "round")
-        return f"{best.name} {claims.led}, {ratio} that of {runner_up.name}; no verdict from {rounds}."
+        return f"{best.name} {claims.led}, {ratio} that of {runner_up.name}; no verdict from {standings.too_little}."
 
     verdicts = {row: standings.gap(row, best, metric).verdict for row in others}
     beaten = [row for row in others if verdicts[row] == "slower"]
@@ -52,7 +51,7 @@ def winner(standings: Standings, rows: Sequence[Row], metric: Metric) -> str:
 def other_backends(standings: Standings, rows: Sequence[Row], metric: Metric) -> list[str]:
     """The leader against each other backend's best, where there are more than `winner` names."""
     best, *others = best_of_each_backend(rows, metric).values()
-    if len(others) < 2 or best.rounds < LEAST_ROUNDS:
+    if len(others) < 2 or standings.too_little:
         return []
     relations = [relation(standings, best, other, metric) for other in others]
     return [f"Against each other backend's best, {best.name} is {words.join(relations, most=4)}."]
@@ -60,7 +59,6 @@ def other_backends(standings: Standings, rows: Sequence[Row], metric: Metric) ->
 
 def relation(standings: Standings, one: Row, other: Row, metric: Metric = RATE) -> str:
     """What follows "`one` is"."""
-    # The summary judges the lesser against the greater, and the margin is not quite the same in reverse.
     is_ahead = best_first([one, other], metric)[0] is one
     gap = standings.gap(other, one, metric) if is_ahead else standings.gap(one, other, metric)
     if gap.verdict == "equivalent":

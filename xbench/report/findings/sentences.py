@@ -3,7 +3,7 @@
 from collections import Counter
 
 from xbench.report import words
-from xbench.report.findings import decision, ranking
+from xbench.report.findings import decision, notes, ranking
 from xbench.report.findings.standings import RATE, UTILISATION, WAIT, Row, Standings, best_first
 from xbench.results.summary import is_named
 
@@ -20,13 +20,15 @@ def case_findings(standings: Standings) -> list[str]:
     if standings.case.on_cluster:
         answer = f"{_route(standings)}: {answer}"
         details = _against_local_reading(standings) + details
+    details += notes.mixing(standings) + notes.use_of_workers(standings)
     return [answer, *details, *_ranks(standings, rows[0]), *_baseline(standings), *_controls(standings)]
 
 
 def conditions(standings: Standings) -> str:
     """What was read, and how it was timed."""
     batch_size = f"Batch size {standings.case.batch_size:,}."
-    return " ".join([*_dataset(standings), batch_size, *_timing(standings)])
+    sentences = [*_dataset(standings), batch_size, *_timing(standings)]
+    return " ".join(sentences + notes.meaning_of_rates(standings) + notes.extent_of_proof(standings))
 
 
 def _answer(standings: Standings, rows: list[Row]) -> list[str]:

@@ -9,7 +9,8 @@ import pandas as pd
 
 from xbench import scenarios
 from xbench.report import words
-from xbench.results import statistics, summary
+from xbench.results import measured, statistics, summary
+from xbench.results.measured import Measured
 from xbench.results.model import Case, Entry, Trial
 from xbench.results.run import Run
 from xbench.results.statistics import Estimate
@@ -37,7 +38,7 @@ def _cpu_per_record(trial: Trial) -> float | None:
     return trial.cpu_seconds / (trial.records * trial.passes)
 
 
-RATE = Metric("records_per_s", "records/s", summary.rate, words.rate)
+RATE = Metric("records_per_s", "records/s", measured.rate, words.rate)
 WAIT = Metric("first_batch_s", "first batch", attrgetter("first_batch_s"), words.duration, less_is_better=True)
 UTILISATION = Metric("utilisation", "utilisation", attrgetter("utilisation"), words.percent)
 CPU = Metric("cpu_s_per_million", "CPU s per million records", _cpu_per_record, words.number, less_is_better=True)
@@ -47,7 +48,7 @@ CPU = Metric("cpu_s_per_million", "CPU s per million records", _cpu_per_record, 
 class Row:
     """An entry's trials, and its row of the summary."""
 
-    measured: summary.Measured
+    measured: Measured
     cells: Mapping[Hashable, Any]
 
     @property
@@ -160,6 +161,22 @@ class Standings:
         """What a case that is ranked by its first batch calls one."""
         return "name" if self.case.batch_size == 1 else "batch"
 
+    @property
+    def too_little(self) -> str:
+        """What there is too little of for any verdict, as in "3 rounds". Empty where there is enough."""
+        if self.dataset and measured.has_too_few_records(self.manifest, self.case):
+            return words.count(self.dataset.records, "record")
+        rounds = max((row.rounds for row in self.ranked), default=0)
+        if rounds < statistics.LEAST_ROUNDS:
+            return words.count(rounds, "round")
+        return ""
+
+    @property
+    def is_of_a_long_epoch(self) -> bool:
+        """Whether its rates leave out what a pass costs to start. Format 1 timed whole passes only."""
+        is_generated_records = self.case.data is None and "epochs" in self.case.settings
+        return is_generated_records and not self.case.is_cold and self.manifest.format_version > 1
+
     def is_reference(self, row: Row) -> bool:
         """Whether it reads locally in a case that is about streaming through a cluster."""
         return self.case.on_cluster and not row.entry.has_servers
@@ -174,12 +191,12 @@ class Standings:
     def gap(self, one: Row, other: Row, metric: Metric = RATE) -> Gap:
         """Paired by round, and corrected for every pair in the case, since these two were picked afterwards."""
         if metric.less_is_better:
-            ratio = summary.ratio(other.measured, one.measured, self.comparisons, metric.of_trial)
+            ratio = measured.ratio(other.measured, one.measured, self.comparisons, metric.of_trial)
         else:
-            ratio = summary.ratio(one.measured, other.measured, self.comparisons, metric.of_trial)
+            ratio = measured.ratio(one.measured, other.measured, self.comparisons, metric.of_trial)
         if ratio is None:
             return Gap(None, "inconclusive")
-        return Gap(ratio, statistics.verdict(ratio))
+        return Gap(ratio, measured.verdict(self.manifest, self.case, ratio))
 
     def winning_backend(self) -> str | None:
         """The backend whose best entry has a verdict over every entry of the others, if there are others."""
@@ -222,6 +239,6 @@ def names(rows: Iterable[Row]) -> str:
 
 
 def _rows(run: Run, case: Case) -> list[Row]:
-    by_entry = {measured.entry.name: measured for measured in summary.measured(case, run.lines)}
+    by_entry = {measured.entry.name: measured for measured in measured.measured(case, run.lines)}
     table = summary.summarise(run.manifest, run.lines, [case])
     return [Row(by_entry[cells["entry"]], cells) for cells in table.to_dict("records")]

@@ -71,6 +71,8 @@ def main_columns(standings: Standings, brief: bool = False) -> list[Column]:
         cpu = _figure("CPU s/M", CPU.column, words.number)
         return [label, utilisation, cpu, *costs, rate, first_batch]
     ratio = Column("ratio", partial(_ratio, brief=brief))
+    if standings.case.settings.get("shuffle"):
+        costs.insert(0, _figure("mixing", "mixing", "{:.2f}".format))
     return [label, rate, ratio, _text("verdict", "verdict"), first_batch, *costs]
 
 
@@ -88,6 +90,7 @@ def detail_columns(standings: Standings) -> list[Column]:
         _figure("import MiB", "import_memory_mb", words.whole),
         _figure("slowest rank", "slowest_rank", words.whole),
         _figure("its records/s", "slowest_rank_records_per_s", words.rate),
+        _text("timed by", "measured"),
         _text("delivers", "containers", missing=words.NONE),
     ]
     return [column for column in columns if _has_values(column, standings.ranked)]

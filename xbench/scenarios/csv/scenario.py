@@ -20,7 +20,6 @@ _DECODERS = Grid(
     {"dtype": ["float", "string"], "columns": [4, 64, 256], "records": [5000]},
     ("tensorflow/per_line", "tensorflow/fused", "torch/csv_module", "caffe2/line_cursor"),
     question=2,
-    short_warm_up=True,
     drained=True,
 )
 # Crossing into Python costs by the batch, so it shows in full here, and hides the decoders.
@@ -38,7 +37,6 @@ _INTERLEAVING = Grid(
     },
     ("tensorflow/flat_map_batch_decode", "tensorflow/interleave_map_and_batch", "torch/arrow", "caffe2/line_cursor"),
     question=3,
-    short_warm_up=True,
 )
 
 
@@ -78,7 +76,7 @@ class Csv(Scenario[CsvWorkload]):
 
     def exercises(self, folder: Path) -> Iterator[Exercise]:
         yield Exercise("uneven shards and a partial batch", DELIVER_ALL, {"columns": 3, "records": RECORDS, "files": 3})
-        yield from of_records({"columns": 3}, one_file={"files": 1})
+        yield from of_records({"columns": 3}, has_files=True)
         yield Exercise("a header, quotes and missing values", FOLLOW_OR_REFUSE, data=_quoted_table(folder))
         yield Exercise("line breaks in quoted cells", FOLLOW_OR_REFUSE, data=_multiline_table(folder))
         yield Exercise("only text columns", FOLLOW_OR_REFUSE, {"dtype": "string", "columns": 2, "records": 40})

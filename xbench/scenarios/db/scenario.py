@@ -44,7 +44,7 @@ class Db(Scenario[DbWorkload]):
     def exercises(self, folder: Path) -> Iterator[Exercise]:
         small: Settings = {"record_bytes": 20, "records": RECORDS}
         yield Exercise("trailing NULs and a partial batch", KEEP_NULS, small)
-        yield from of_records(small, one_file={})
+        yield from of_records(small, has_files=False)
         if find_spec("plyvel"):
             yield Exercise("format=leveldb", FOLLOW_OR_REFUSE, small | {"format": "leveldb"})
         yield Exercise("format=minidb", FOLLOW_OR_REFUSE, small | {"format": "minidb"})

@@ -1,8 +1,9 @@
 """A tree of empty files."""
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Self
 
 from numpy.random import Generator
 
@@ -20,6 +21,11 @@ class Tree(Recipe[GlobWorkload]):
     @property
     def format(self) -> str:
         return "tree"
+
+    def resized(self, records: int) -> Self:
+        width = min(self.width, records)
+        files = records - records % width
+        return replace(self, records=files, files=files, width=width)
 
     def size_bytes(self) -> int:
         return 4096 * self.width * self.depth + 300 * self.files

@@ -21,7 +21,7 @@ class Glob(Scenario[GlobWorkload]):
     presets: ClassVar[dict[str, list[Grid]]] = {
         "quick": [Grid({"files": [50]})],
         "standard": [Grid()],
-        "classic": [Grid({"files": [100, 10_000]}, question=1, short_warm_up=True)],
+        "classic": [Grid({"files": [100, 10_000]}, question=1)],
     }
     ranking = Ranking.FIRST_BATCH
     # TensorFlow lists the files while it builds.

@@ -68,7 +68,7 @@ class Stream(Scenario[StreamWorkload]):
     def exercises(self, folder: Path) -> Iterator[Exercise]:
         small: Settings = {"record_bytes": 20, "records": RECORDS}
         yield Exercise("uneven shards, trailing NULs and a partial batch", KEEP_NULS, small | {"files": 3})
-        yield from of_records(small, one_file={"files": 1})
+        yield from of_records(small, has_files=True)
         for name in ("text", "fixed", "example"):
             yield Exercise(f"format={name}", FOLLOW_OR_REFUSE, small | {"format": name})
         yield Exercise("gzip", FOLLOW_OR_REFUSE, small | {"compression": "gzip"})

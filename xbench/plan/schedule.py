@@ -1,0 +1,73 @@
+"""How one trial of an entry is timed, going by its pilot: in whole passes, or by a window of a long one."""
+
+import math
+from dataclasses import dataclass
+
+from xbench.results.model import Case, Entry, Pilot
+from xbench.trial.goals import LeadIn, Passes, Window
+
+# Generated data is repeated, through `epochs`, to make a pass this long.
+LONG_EPOCH_S = 10
+# A shorter pass is always timed whole.
+_SHORT_PASS_S = 0.5
+# So is one that spends more than this share before its first batch, since that work may come again or pay off later.
+_MOST_START_SHARE = 1 / 20
+_WARM_UP_S = 0.15
+# A lead-in covers an epoch that is no longer than this, so that mapped files have been faulted in.
+_SHORT_EPOCH_S = 0.3
+_LEAST_CYCLES = 3
+# In turns, a trial's rate is also taken over this many stretches, whose scatter sharpens the intervals.
+PARTS = 4
+
+
+@dataclass(frozen=True)
+class Schedule:
+    # Each rank's records in one of the case's passes.
+    shares: list[int]
+    # The trial's passes are this many times as long as the case's.
+    repeats: int
+    warm_up: Passes | LeadIn
+    timed: Passes | Window
+    # About how long the two take together.
+    total_s: float
+
+
+@dataclass(frozen=True)
+class Order:
+    """For one timed trial."""
+
+    case: Case
+    entry: Entry
+    schedule: Schedule
+    # Batches to consume afterwards inside the framework's own runtime.
+    drain: int = 0
+
+
+def schedule(pilot: Pilot, shares: list[int], seconds: float, parts: int = 1) -> Schedule:
+    """For at least `seconds` of timed work. The pilot is of the first rank."""
+    epoch_s = max(shares[0], 1) / pilot.records_per_s
+    long_epoch_s = max(LONG_EPOCH_S, 4 * seconds, 2 * pilot.start_s / _MOST_START_SHARE)
+    repeats = min(math.ceil(long_epoch_s / epoch_s), pilot.most_repeats)
+    pass_s = pilot.start_s + repeats * epoch_s
+
+    is_short = pass_s <= max(_SHORT_PASS_S, seconds)
+    if is_short or pilot.start_s > pass_s * _MOST_START_SHARE:
+        # tf.data's heaps take a few passes to stop growing.
+        warm_up = Passes(min(seconds, _WARM_UP_S))
+        total_s = _whole(warm_up.seconds, pass_s) + _whole(seconds, pass_s)
+        return Schedule(shares, repeats, warm_up, Passes(seconds, parts=parts, final=True), total_s)
+
+    # As long as the first batch took, to use up whatever else was made meanwhile.
+    lead_in_s = max(min(seconds, _WARM_UP_S), pilot.start_s)
+    if epoch_s <= _SHORT_EPOCH_S:
+        lead_in_s = max(lead_in_s, epoch_s)
+    window = Window(seconds, shares[0] * repeats, parts)
+    if pilot.long_wait_s:
+        window_s = max(seconds, (_LEAST_CYCLES - 0.5) * pilot.cycle_s)
+        window = Window(window_s, window.records, 1, pilot.long_wait_s, patience_s=_LEAST_CYCLES * pilot.cycle_s)
+    total_s = pilot.start_s + lead_in_s + window.seconds + 3 * pilot.cycle_s
+    return Schedule(shares, repeats, LeadIn(lead_in_s), window, total_s)
+
+
+def _whole(seconds: float, pass_s: float) -> float:
+    return max(1, math.ceil(seconds / pass_s)) * pass_s

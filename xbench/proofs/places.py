@@ -1,0 +1,65 @@
+"""Where in the dataset delivered records stand, and so how well a pass is mixed. Memory is flat in the data's size."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from xbench.records import Hashes, read_in_chunks
+from xbench.site.stage import Stage
+
+Places = NDArray[np.int64]
+
+_SAMPLE = 2**17
+_SIEVE_BITS = 22
+
+
+def locate(distinct: Hashes, reference_path: str) -> tuple[Places, Places]:
+    """For sorted hashes: a place of each in the dataset, and how often it is there."""
+    places = np.zeros(len(distinct), np.int64)
+    copies = np.zeros(len(distinct), np.int64)
+    # A look-up by a hash's leading bits rules out most records far sooner than a search does.
+    shift = np.uint64(64 - _SIEVE_BITS)
+    sieve = np.zeros(2**_SIEVE_BITS, bool)
+    sieve[distinct >> shift] = True
+    for start, chunk in read_in_chunks(reference_path):
+        likely = np.flatnonzero(sieve[chunk >> shift])
+        slots = np.minimum(np.searchsorted(distinct, chunk[likely]), len(distinct) - 1)
+        is_hit = distinct[slots] == chunk[likely]
+        places[slots[is_hit]] = start + likely[is_hit]
+        np.add.at(copies, slots[is_hit], 1)
+    return places, copies
+
+
+@dataclass(frozen=True)
+class Ordering:
+    """Of the first records of a pass."""
+
+    # The records that it rests on: a record that the dataset holds twice has no one place.
+    records: int
+    # How far apart in the pass each two came that are neighbours in the dataset.
+    median_separation: float = 0
+    share_still_adjacent: float = 1
+    # 0 for file order, 1 for a full shuffle.
+    mixing: float | None = None
+
+
+def ordering(stage: Stage, delivered_path: str) -> Ordering:
+    delivered = np.fromfile(delivered_path, np.uint64, min(_SAMPLE, stage.dataset.records))
+    distinct, arrivals = np.unique(delivered, return_index=True)
+    places, copies = locate(distinct, stage.dataset.hashes)
+    places = places[copies == 1]
+    arrivals = arrivals[copies == 1]
+    if len(places) < 3:
+        return Ordering(len(places))
+
+    separations = np.abs(np.diff(arrivals[np.argsort(places)]))
+    jumps = np.abs(np.diff(places[np.argsort(arrivals)]))
+    # Two random places out of n lie n / 3 apart on average. Interleaving files makes long jumps, and a pass that was
+    # stopped early makes separations look wide; only a shuffle does both.
+    mixing = min(
+        (separations.mean() - 1) / (len(delivered) / 3),
+        (jumps.mean() - 1) / (stage.dataset.records / 3),
+        1.0,
+    )
+    return Ordering(len(places), float(np.median(separations)), float(np.mean(separations == 1)), float(mixing))

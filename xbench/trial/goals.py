@@ -1,0 +1,92 @@
+"""What a trial can be asked to time, and what it answers. All times leave out the spells in which it was frozen."""
+
+from dataclasses import dataclass, field
+
+
+@dataclass(frozen=True)
+class Passes:
+    """Whole passes, until there have been `count` of them and they have taken `seconds`."""
+
+    seconds: float = 0
+    count: int = 1
+    # To give the rate of this many consecutive stretches too.
+    parts: int = 1
+    # A start that all ranks share, on the monotonic clock.
+    start_at: float | None = None
+    # The trial ends after these, so the last iterator's teardown, seconds long in TensorFlow, need not be waited for.
+    final: bool = False
+
+
+@dataclass(frozen=True)
+class LeadIn:
+    """Begin a pass, and go on for `seconds` after its first batch."""
+
+    seconds: float
+    start_at: float | None = None
+
+
+@dataclass(frozen=True)
+class Window:
+    """At least `seconds` of the pass that is under way, from which to estimate the time for all its `records`."""
+
+    seconds: float
+    records: int
+    parts: int = 1
+    # For a pipeline that works in bursts: the window opens and closes where a wait this long begins...
+    long_wait_s: float = 0.0
+    # ...unless none has come for this long.
+    patience_s: float = 0
+
+
+Goal = Passes | LeadIn | Window
+
+
+@dataclass
+class Timing:
+    """Sums over whole passes, or one window."""
+
+    records: int = 0
+    seconds: float = 0
+    cpu_seconds: float = 0
+    # Whole passes. In a window there are none, and `estimated_pass_s` stands for them.
+    passes: int = 0
+    estimated_pass_s: float | None = None
+    # The rates of consecutive stretches, if there were as many as the goal asked for.
+    parts: list[float] = field(default_factory=list)
+
+    # Of the first pass: from its start to its first batch, and on to its second.
+    latencies: list[float] = field(default_factory=list)
+    pass_start_s: float = 0
+    end_of_pass_s: float = 0
+    # Batches after a pass's second.
+    further_s: float = 0
+    further_batches: int = 0
+    # The time that follows a pass's first step, and the simulated steps within it.
+    stepped_s: float = 0
+    steps_s: float = 0
+
+    # Over the whole request, the waits between passes included.
+    all_cpu_seconds: float = 0
+    page_faults: int = 0
+    # The request came after its `start_at`.
+    late: bool = False
+
+    @property
+    def cores(self) -> float:
+        return self.cpu_seconds / self.seconds
+
+    @property
+    def pass_s(self) -> float:
+        return self.estimated_pass_s or self.seconds / self.passes
+
+
+@dataclass(frozen=True)
+class Survey:
+    """A first look at a pipeline, which decides how it is timed."""
+
+    # From iter() to the first batch, and the rate from there on.
+    start_s: float
+    records_per_s: float
+    # For one that works in bursts: what counts as a wait between two, and the time from one to the next. Else 0.
+    long_wait_s: float = 0.0
+    cycle_s: float = 0.0

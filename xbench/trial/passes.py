@@ -1,0 +1,106 @@
+"""One pass over a pipeline. Its loop is the only one that is ever timed."""
+
+import time
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from math import inf
+from typing import Any
+
+from xbench.trial.board import BEGAN, PASSES, RECORDS, Board
+from xbench.trial.messages import Failure
+
+
+@dataclass(frozen=True)
+class Feed:
+    """A pipeline, and the training loop that it feeds."""
+
+    source: Callable[[], Iterable[Any]]
+    records_in: Callable[[Any], int]
+    # In each pass. None for a rank, whose share the runner checks.
+    records: int | None
+    step_s_per_record: float = 0
+    # By how much a sleep overruns here. That would pass for a wait on the loader.
+    oversleep_s: float = 0
+
+
+@dataclass(frozen=True)
+class Mark:
+    """A moment between two batches, and what had come by then."""
+
+    time: float
+    records: int
+    batches: int
+
+
+class Pass:
+    def __init__(self, feed: Feed, board: Board) -> None:
+        self.feed = feed
+        self.board = board
+        self.records = 0
+        self.batches = 0
+        self.is_done = False
+        # Of the latest batch: its records, when it was asked for, how long that took, and when its step ended.
+        self.size = 0
+        self.asked_at = self.began = self.ready_at = board.now()
+        self.waited_s = 0.0
+        board.cells[BEGAN] = self.began
+        board.cells[PASSES] += 1
+        board.cells[RECORDS] = 0
+
+        self._iterator: object = iter(feed.source())
+        # Each `for` calls iter() again, and a plugin's own iterator may rewind at that. A generator doesn't.
+        self._batches = (batch for batch in self._iterator)  # type: ignore[attr-defined]
+
+    @property
+    def mark(self) -> Mark:
+        return Mark(self.ready_at, self.records, self.batches)
+
+    @property
+    def mark_before_wait(self) -> Mark:
+        """Where the wait for the latest batch began."""
+        return Mark(self.asked_at, self.records - self.size, self.batches - 1)
+
+    def take(self, until: float = inf, long_wait_s: float = inf) -> None:
+        """Take batches until the clock reads `until`, one was `long_wait_s` in coming, or the last has come."""
+        if self.is_done:
+            return
+        now = self.board.now
+        cells = self.board.cells
+        records_in = self.feed.records_in
+        step_s = self.feed.step_s_per_record
+        expected = inf if self.feed.records is None else self.feed.records
+
+        for batch in self._batches:
+            self.asked_at = self.ready_at
+            self.ready_at = now()
+            self.waited_s = self.ready_at - self.asked_at
+            self.size = records_in(batch)
+            self.records += self.size
+            self.batches += 1
+            cells[RECORDS] = self.records
+            if step_s:
+                time.sleep(max(0, step_s * self.size - self.feed.oversleep_s))
+                self.ready_at = now()
+            if self.records >= expected:
+                break
+            if self.ready_at >= until or self.waited_s >= long_wait_s:
+                return
+        self.is_done = True
+        cells[BEGAN] = 0
+
+    def take_one(self) -> None:
+        self.take(until=-inf)
+
+    def check_count(self) -> None:
+        """Once the last record has come, run the iterator to its end."""
+        expected = self.feed.records
+        if expected is None:
+            return
+        if self.records < expected:
+            raise Failure("wrong", f"a later pass delivered {self.records:,} records, not the {expected:,} of the first")
+        if self.records > expected or any(map(self.feed.records_in, self._batches)):
+            raise Failure("wrong", f"a later pass delivered more than the {expected:,} records of the first")
+
+    def tear_down(self) -> None:
+        self._batches.close()
+        self._iterator = None
