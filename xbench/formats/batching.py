@@ -1,8 +1,7 @@
 """Shuffling and batching records in plain Python."""
 
 import random
-from collections import deque
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import TypeVar
 
@@ -10,14 +9,10 @@ from xbench.scenarios.workload import RecordWorkload
 
 Record = TypeVar("Record")
 
-_ANCHORS = 32
-_anchors: deque[object] = deque(maxlen=_ANCHORS)
-
 
 def batched(records: Iterable[Record], size: int) -> Iterator[list[Record]]:
     source = iter(records)
     while batch := list(islice(source, size)):
-        anchor(batch)
         yield batch
 
 
@@ -38,17 +33,6 @@ def growing(records: Iterable[Record], batch_size: int) -> Iterator[list[Record]
         if not group:
             return
         yield group
-
-
-def anchor(records: Sequence[object]) -> None:
-    """Keep a batch's last record alive for a while, at the top of the heap.
-
-    Otherwise glibc may return each freed batch to the kernel, and reading the next into fresh pages takes up to four
-    times as long. Whether it does is an accident of the heap's layout.
-    """
-    # So the records that are kept never add up to more than one batch.
-    if len(records) >= _ANCHORS:
-        _anchors.append(records[-1])
 
 
 def shuffled(records: Iterable[Record], work: RecordWorkload, worker: int = 0) -> Iterator[Record]:
