@@ -26,6 +26,7 @@ class Pipeline:
     supports: tuple[str, ...]
     label: str
     solo: bool
+    standard: bool = True
 
 
 class Backend:
@@ -53,12 +54,18 @@ class Backend:
         self._pipelines: dict[tuple[str, str], Pipeline] = {}
 
     def pipeline(
-        self, scenario: str, *, supports: Iterable[str] = (), label: str = "stock", solo: bool = False
+        self,
+        scenario: str,
+        *,
+        supports: Iterable[str] = (),
+        label: str = "stock",
+        solo: bool = False,
+        standard: bool = True,
     ) -> Callable[[Function], Function]:
         """Register the decorated function, under its own name, as a way to do `scenario`.
 
         A generator function is called for each pass. Any other is called once a trial, and returns something to
-        iterate for each pass.
+        iterate for each pass. With `standard=False`, only the publish and classic presets run it, unless it is named.
         """
         if not isinstance(scenario, str):
             raise TypeError('Name the scenario, as in @backend.pipeline("db").')
@@ -73,7 +80,7 @@ class Backend:
             name = function.__name__
             if (scenario, name) in self._pipelines:
                 raise ValueError(f"Backend '{self.name}' has two {scenario} pipelines named '{name}'. Rename one.")
-            self._pipelines[scenario, name] = Pipeline(scenario, name, function, settings, label, solo)
+            self._pipelines[scenario, name] = Pipeline(scenario, name, function, settings, label, solo, standard)
             return function
 
         return register

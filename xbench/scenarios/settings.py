@@ -114,6 +114,14 @@ OF_RECORDS = (
         "true demands the same order in every trial; false allows sloppy interleaving",
         Role.DEMAND,
     ),
+    Setting(
+        "prefetch",
+        0,
+        "batches that a pipeline may keep ready; 0 leaves that to each pipeline",
+        Role.KNOB,
+        least=0,
+        most=100_000,
+    ),
     Setting("ranks", 1, "processes that read at once, each its own shard", Role.DEMAND, most=1024),
 )
 

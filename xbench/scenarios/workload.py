@@ -14,6 +14,7 @@ class Workload:
 class RecordWorkload(Workload):
     epochs: int = 1
     shuffle: int = 0
+    prefetch: int = 0
     deterministic: bool = False
     seed: int = 0
     rank: int = 0
