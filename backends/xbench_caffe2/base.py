@@ -3,8 +3,9 @@
 import xbench
 
 # Threads that share a reader take records in whatever order they arrive, so such pipelines leave out "deterministic".
-SHARED_SETTINGS = ["workers", "epochs", "shuffle", "ranks"]
+SHARED_SETTINGS = ["workers", "prefetch", "epochs", "shuffle", "ranks"]
 RECORD_SETTINGS = ["epochs", "shuffle", "deterministic", "ranks"]
+THREAD_SETTINGS = ["workers", "prefetch", *RECORD_SETTINGS]
 
 backend = xbench.Backend(
     "caffe2",

@@ -10,8 +10,8 @@ from typing import Any
 
 from xbench import DbWorkload
 from xbench.formats.stores import FORMATS, Store, open_store
+from xbench.formats.threads import from_threads
 from xbench_caffe2.reader import Reader
-from xbench_caffe2.threads import from_threads
 
 
 def positive(text: str) -> int:

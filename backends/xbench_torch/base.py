@@ -8,8 +8,12 @@ import torch
 from torch.utils.data import DataLoader, IterableDataset, TensorDataset, get_worker_info
 
 import xbench
+from xbench.formats import prefetch
 
 RECORD_SETTINGS = ["epochs", "shuffle", "deterministic", "ranks"]
+WORKER_SETTINGS = ["workers", "prefetch", *RECORD_SETTINGS]
+
+Work = xbench.CsvWorkload | xbench.DbWorkload | xbench.StreamWorkload
 
 
 def start() -> None:
@@ -40,17 +44,40 @@ class Shares(IterableDataset[Any]):
         return self.read(worker, workers)
 
 
+class Threaded(IterableDataset[Any]):
+    """Iterates `read(work)`, which has threads of its own. Their batches needn't cross from another process."""
+
+    def __init__(self, read: Callable[..., Iterator[Any]], work: object) -> None:
+        self.read = partial(read, work)
+
+    def __iter__(self) -> Iterator[Any]:
+        return self.read()
+
+
 def unchanged(batch: Any) -> Any:
     return batch
 
 
-def ready_made(dataset: IterableDataset[Any], workers: int = 0, in_order: bool = True) -> DataLoader[Any]:
+def prefetch_factor(work: Work) -> int | None:
+    """For a stock loader with workers. None leaves it to the loader."""
+    if work.prefetch:
+        return prefetch.per_worker(work.prefetch, work.workers)
+    return None
+
+
+def ready_made(dataset: IterableDataset[Any]) -> DataLoader[Any]:
     """A loader for a dataset that makes its own batches. The default conversion would visit every record."""
+    return DataLoader(dataset, batch_size=None, collate_fn=unchanged)
+
+
+def ready_made_in_workers(dataset: IterableDataset[Any], work: Work, ahead: int | None) -> DataLoader[Any]:
+    """The same with worker processes, each of which keeps `ahead` of the dataset's items ready."""
     return DataLoader(
         dataset,
         batch_size=None,
         collate_fn=unchanged,
-        num_workers=workers,
-        persistent_workers=workers > 0,
-        in_order=in_order,
+        num_workers=work.workers,
+        persistent_workers=True,
+        prefetch_factor=ahead,
+        in_order=work.deterministic,
     )

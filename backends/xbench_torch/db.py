@@ -1,7 +1,7 @@
 """Key-value stores. Each process opens the store for itself, on first use: neither LMDB nor LevelDB survives a fork."""
 
 import random
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import closing
 from functools import cached_property
 from typing import Any
@@ -9,9 +9,20 @@ from typing import Any
 from torch.utils.data import DataLoader, Dataset, IterableDataset, Sampler
 
 from xbench import DbWorkload
-from xbench.formats.batching import shuffled
+from xbench.formats import prefetch
+from xbench.formats.batching import repeated, shuffled
 from xbench.formats.stores import Pair, Store, columns, open_store, spans
-from xbench_torch.base import RECORD_SETTINGS, backend, ready_made, this_worker
+from xbench.formats.threads import from_threads
+from xbench_torch.base import (
+    RECORD_SETTINGS,
+    WORKER_SETTINGS,
+    Threaded,
+    backend,
+    prefetch_factor,
+    ready_made,
+    ready_made_in_workers,
+    this_worker,
+)
 
 
 class Records(Dataset[Pair]):
@@ -32,16 +43,26 @@ class Records(Dataset[Pair]):
     def __getitem__(self, index: int) -> Pair:
         return self.store.get(self.positions[index])
 
+    def __getitems__(self, indices: list[int]) -> list[Pair]:
+        """The loader fetches a whole batch through this."""
+        return self.store.get_many([self.positions[index] for index in indices])
+
 
 class ExactSampler(Sampler[int]):
     """This rank's indices. `DistributedSampler` would repeat some, to make the ranks equal."""
 
     def __init__(self, records: int, work: DbWorkload) -> None:
-        self.indices, self.work, self.chance = range(work.rank, records, work.ranks), work, random.Random(work.seed)
+        self.indices = range(work.rank, records, work.ranks)
+        self.work = work
+        self.rng = random.Random(work.seed)
 
     def __iter__(self) -> Iterator[int]:
-        for _ in range(self.work.epochs):
-            yield from self.chance.sample(self.indices, len(self.indices)) if self.work.shuffle else self.indices
+        return repeated(self.one_epoch, self.work.epochs)
+
+    def one_epoch(self) -> Sequence[int]:
+        if self.work.shuffle:
+            return self.rng.sample(self.indices, len(self.indices))
+        return self.indices
 
 
 class Scans(IterableDataset[Any]):
@@ -68,12 +89,18 @@ def map_style(work: DbWorkload) -> DataLoader[Any]:
     return DataLoader(records, work.batch_size, sampler=ExactSampler(len(records), work))
 
 
-@backend.pipeline("db", supports=["workers", *RECORD_SETTINGS])
+@backend.pipeline("db", supports=WORKER_SETTINGS, standard=False)
 def map_style_workers(work: DbWorkload) -> DataLoader[Any]:
     """A map-style dataset, in worker processes."""
     records = Records(work)
-    sampler = ExactSampler(len(records), work)
-    return DataLoader(records, work.batch_size, sampler=sampler, num_workers=work.workers, persistent_workers=True)
+    return DataLoader(
+        records,
+        work.batch_size,
+        sampler=ExactSampler(len(records), work),
+        num_workers=work.workers,
+        persistent_workers=True,
+        prefetch_factor=prefetch_factor(work),
+    )
 
 
 @backend.pipeline("db", supports=RECORD_SETTINGS, label="tuned")
@@ -82,7 +109,18 @@ def iterable(work: DbWorkload) -> DataLoader[Any]:
     return ready_made(Scans(work, 1))
 
 
-@backend.pipeline("db", supports=["workers", *RECORD_SETTINGS], label="tuned")
+@backend.pipeline("db", supports=WORKER_SETTINGS, standard=False)
 def iterable_workers(work: DbWorkload) -> DataLoader[Any]:
     """An iterable dataset with a cursor in each worker process."""
-    return ready_made(Scans(work, work.workers), work.workers, work.deterministic)
+    return ready_made_in_workers(Scans(work, work.workers), work, prefetch_factor(work))
+
+
+@backend.pipeline("db", supports=["prefetch", *RECORD_SETTINGS], label="tuned")
+def iterable_thread(work: DbWorkload) -> DataLoader[Any]:
+    """One cursor in a thread, which reads ahead while the training step runs."""
+    scans = Scans(work, 1)
+
+    def read_ahead(work: DbWorkload) -> Iterator[Any]:
+        return from_threads([scans], ahead=prefetch.tuned(work))
+
+    return ready_made(Threaded(read_ahead, work))

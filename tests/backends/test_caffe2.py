@@ -8,8 +8,8 @@ from support import BIN, contents
 
 from xbench import DbWorkload
 from xbench.formats.stores import FORMATS, open_store
+from xbench.formats.threads import from_threads
 from xbench_caffe2.reader import Reader
-from xbench_caffe2.threads import from_threads
 
 TAIL = r", took \d+\.\d{5} seconds, throughput \d+\.\d{6} items/sec\."
 

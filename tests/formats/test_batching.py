@@ -1,9 +1,10 @@
 from dataclasses import replace
+from itertools import islice
 
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from xbench.formats.batching import batched, growing, shuffled
+from xbench.formats.batching import batched, growing, repeated, shuffled
 from xbench.scenarios.workload import RecordWorkload
 
 seeded = settings(derandomize=True, deadline=None)
@@ -39,3 +40,11 @@ def test_groups_start_at_one_batch_and_hold_whole_ones():
     groups = growing(source, 100)
     assert next(groups) == list(range(100)) and next(source) == 100
     assert [len(group) for group in groups] == [200, 400, 400, 400, 400, 99]
+
+
+def test_epochs_are_read_when_their_turn_comes_and_an_empty_share_ends_at_once():
+    epochs = iter(["ab", "cd", "ef"])
+    assert "".join(islice(repeated(lambda: next(epochs), 10**12), 3)) == "abc"
+    assert list(epochs) == ["ef"]
+    assert "".join(repeated(lambda: "ab", 2)) == "abab"
+    assert list(repeated(iter([""]).__next__, 10**12)) == []

@@ -5,6 +5,7 @@ import math
 from dataclasses import replace
 
 import numpy as np
+import psutil
 import pyarrow as pa
 import pytest
 from hypothesis import given, settings
@@ -12,6 +13,7 @@ from hypothesis import strategies as st
 
 from xbench.formats import csv as plain
 from xbench.formats import csv_arrow
+from xbench.formats.batching import shuffled
 from xbench.scenarios.csv.workload import Column, CsvWorkload
 
 seeded = settings(derandomize=True, deadline=None, max_examples=150)
@@ -100,3 +102,32 @@ def test_whole_batches_regroup_rows_without_losing_or_tearing_any(lengths, batch
     assert sorted(order) == ids.tolist()
     if not shuffle or max(lengths, default=0) >= 12:
         assert (order == ids.tolist()) == (not shuffle)
+
+
+def test_the_bulk_shuffle_moves_rows_as_far_as_a_shuffle_buffer_does():
+    ids = np.arange(20_000, dtype=np.float32)
+    chunks = [csv_arrow.Chunk(part[:, None], []) for part in np.split(ids, 200)]
+    work = CsvWorkload(files=[], columns=COLUMNS, shuffle=500)
+    in_bulk = csv_arrow.join(list(csv_arrow.whole_batches(chunks, work))).numbers[:, 0]
+    one_by_one = np.array(list(shuffled(ids, work)))
+    assert np.abs(in_bulk - ids).mean() >= np.abs(one_by_one - ids).mean()
+
+
+@pytest.mark.parametrize("multiline", [False, True])
+def test_the_last_worker_reads_little_of_a_large_file_before_its_first_block(tmp_path, multiline):
+    (tmp_path / "table").write_bytes(b"some text,1\n" * 1_000_000)
+    work = CsvWorkload(files=[str(tmp_path / "table")], columns=COLUMNS, multiline=multiline)
+    before = psutil.Process().io_counters().read_chars
+    assert next(plain.blocks(work, worker=3, workers=4, size=1000))
+    assert psutil.Process().io_counters().read_chars - before < 2_000_000
+
+
+@seeded
+@given(tables(), st.integers(1, 3), st.booleans())
+def test_threads_deliver_each_row_once_for_each_epoch(new_folder, table, workers, deterministic):
+    work = replace(write(new_folder(), *table), workers=workers, deterministic=deterministic, epochs=2, batch_size=3)
+    delivered = []
+    for _, (texts,) in csv_arrow.batches_from_threads(work):
+        delivered += texts.to_pylist()
+    written = [text for rows in table[1] for text, _ in rows]
+    assert sorted(delivered) == sorted(written * 2)

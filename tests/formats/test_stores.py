@@ -39,6 +39,7 @@ def test_scanning_and_random_access_agree_with_what_was_written(new_folder, form
     with closing(stores.open_store(written(new_folder(), format, pairs, sub_db))) as store:
         assert store.count() == len(pairs)
         assert list(store.scan()) == [store.get(position) for position in store.positions()] == pairs
+        assert store.get_many(list(store.positions())[::-1] * 2) == pairs[::-1] * 2
 
 
 @every_format

@@ -1,13 +1,29 @@
-"""Shuffling and batching records in plain Python."""
+"""Repeating, shuffling and batching records in plain Python."""
 
 import random
-from collections.abc import Iterable, Iterator
-from itertools import islice
+from collections.abc import Callable, Iterable, Iterator
+from itertools import chain, islice
 from typing import TypeVar
 
 from xbench.scenarios.workload import RecordWorkload
 
 Record = TypeVar("Record")
+
+
+def repeated(read_epoch: Callable[[], Iterable[Record]], epochs: int) -> Iterator[Record]:
+    """One epoch after another, each read anew when its turn comes. A worker with an empty share ends at once."""
+
+    def runs() -> Iterator[Iterable[Record]]:
+        for _ in range(epochs):
+            records = iter(read_epoch())
+            first = list(islice(records, 1))
+            if not first:
+                return
+            yield first
+            yield records
+
+    # Chaining runs no Python for each record, as `yield from` would.
+    return chain.from_iterable(runs())
 
 
 def batched(records: Iterable[Record], size: int) -> Iterator[list[Record]]:

@@ -5,51 +5,77 @@ import io
 import math
 import os
 from collections.abc import Iterator, Sequence
+from itertools import islice
 from typing import BinaryIO
 
 import numpy as np
 
 from xbench import limits
+from xbench.formats.batching import repeated
 from xbench.formats.files import BLOCK_BYTES, open_to_read
 from xbench.records import Matrix
 from xbench.scenarios.csv.workload import CsvWorkload
 
 
 def blocks(work: CsvWorkload, worker: int = 0, workers: int = 1, size: int = BLOCK_BYTES) -> Iterator[bytes]:
-    """Blocks of whole rows: one worker's equal share of this rank's bytes, `work.epochs` times over.
+    """Blocks of whole rows: one worker's equal share of this rank's bytes, `work.epochs` times over."""
+    share = worker * work.ranks + work.rank
+    shares = workers * work.ranks
 
-    A gzip file can't be entered in the middle, so those are divided whole.
-    """
-    index, count = worker * work.ranks + work.rank, workers * work.ranks
-    for _ in range(work.epochs):
+    def read_epoch() -> Iterator[bytes]:
         if work.compression:
-            for path in work.files[index::count]:
-                with open_to_read(path, work.compression) as file:
-                    if work.header:
-                        _finish_row(file, file.read(1), work.multiline)
-                    while block := file.read(size):
-                        yield block + _finish_row(file, block, work.multiline)
-            continue
-        sizes = [os.path.getsize(path) for path in work.files]
-        start, end = sum(sizes) * index // count, sum(sizes) * (index + 1) // count
-        for path, length in zip(work.files, sizes, strict=True):
-            if max(start, 0) < min(end, length):
-                yield from _blocks_between(path, max(start, int(work.header)), min(end, length), work.multiline, size)
-            start, end = start - length, end - length
+            # A gzip file can't be entered in the middle, so those are divided whole.
+            return _whole_files(work.files[share::shares], work, size)
+        if work.multiline:
+            return _alternate_blocks(work, share, shares, size)
+        return _byte_range(work, share, shares, size)
+
+    return repeated(read_epoch, work.epochs)
 
 
-def _blocks_between(path: str, start: int, end: int, multiline: bool, size: int) -> Iterator[bytes]:
-    """The rows whose first byte lies in [start, end)."""
+def _whole_files(paths: Sequence[str], work: CsvWorkload, size: int) -> Iterator[bytes]:
+    for path in paths:
+        with open_to_read(path, work.compression) as file:
+            if work.header:
+                _finish_row(file, file.read(1), work.multiline)
+            while block := file.read(size):
+                yield block + _finish_row(file, block, work.multiline)
+
+
+def _alternate_blocks(work: CsvWorkload, share: int, shares: int, size: int) -> Iterator[bytes]:
+    """Only the quotes before a line break tell whether it ends a row, so every reader must start at the front."""
+    total_bytes = sum(map(os.path.getsize, work.files))
+    size = min(size, total_bytes // shares + 1)
+    return islice(_whole_files(work.files, work, size), share, None, shares)
+
+
+def _byte_range(work: CsvWorkload, share: int, shares: int, size: int) -> Iterator[bytes]:
+    """One of `shares` equal ranges of the files, laid end to end."""
+    lengths = [os.path.getsize(path) for path in work.files]
+    start = sum(lengths) * share // shares
+    end = sum(lengths) * (share + 1) // shares
+    # Starting just inside the header leaves it out.
+    first_byte = int(work.header)
+    for path, length in zip(work.files, lengths, strict=True):
+        start_in_file = max(start, first_byte)
+        end_in_file = min(end, length)
+        if start_in_file < end_in_file:
+            yield from _lines_between(path, start_in_file, end_in_file, size)
+        start -= length
+        end -= length
+
+
+def _lines_between(path: str, start: int, end: int, size: int) -> Iterator[bytes]:
+    """In blocks, the lines whose first byte lies in [start, end)."""
     with open(path, "rb") as file:
         if start:
-            # Only the count of the quotes before a line break tells whether it ends a row.
-            quotes = 0
-            while multiline and (left := start - 1 - file.tell()):
-                quotes += file.read(min(left, size)).count(b'"')
             file.seek(start - 1)
-            _finish_row(file, b'"' * (quotes % 2) + file.read(1), multiline)
-        while (left := end - file.tell()) > 0 and (block := file.read(min(left, size))):
-            yield block + _finish_row(file, block, multiline)
+            file.readline()
+        while file.tell() < end:
+            block = file.read(min(end - file.tell(), size))
+            if not block:
+                return
+            yield block + _finish_row(file, block, multiline=False)
 
 
 def _finish_row(file: BinaryIO, begun: bytes, multiline: bool) -> bytes:

@@ -8,10 +8,15 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
+from numpy.typing import NDArray
 
-from xbench.formats.csv import positions
+from xbench.formats import prefetch
+from xbench.formats.csv import blocks, positions
+from xbench.formats.threads import Locked, from_threads
 from xbench.records import Matrix
 from xbench.scenarios.csv.workload import CsvWorkload
+
+Batch = tuple[Matrix, list[pa.Array]]
 
 _PIECE_BYTES = 2**18
 _ARROW_TYPES = {"number": pa.float32(), "text": pa.string()}
@@ -30,7 +35,12 @@ class Chunk:
     def cut(self, start: int, end: int) -> "Chunk":
         return Chunk(self.numbers[start:end], [column[start:end] for column in self.texts])
 
-    def batches(self, size: int) -> Iterator[tuple[Matrix, list[pa.Array]]]:
+    def take(self, order: NDArray[np.int64]) -> "Chunk":
+        # `pa.array` would import pandas.
+        indices = pa.Array.from_buffers(pa.int64(), len(order), [None, pa.py_buffer(order)])
+        return Chunk(self.numbers[order], [pc.take(column, indices) for column in self.texts])
+
+    def batches(self, size: int) -> Iterator[Batch]:
         for start in range(0, len(self), size):
             yield self.numbers[start : start + size], [column.slice(start, size) for column in self.texts]
 
@@ -107,19 +117,49 @@ def whole_batches(chunks: Iterable[Chunk], work: CsvWorkload, worker: int = 0) -
 
 
 def _shuffled(chunks: Iterable[Chunk], work: CsvWorkload, worker: int) -> Iterator[Chunk]:
-    """Permute the rows within windows of at least `work.shuffle`."""
-    chance = np.random.default_rng([work.seed, work.rank, worker])
-
-    def permuted(window: Chunk) -> Chunk:
-        order = chance.permutation(len(window))
-        indices = pa.Array.from_buffers(pa.int64(), len(order), [None, pa.py_buffer(order)])
-        return Chunk(window.numbers[order], [pc.take(column, indices) for column in window.texts])
-
-    window: list[Chunk] = []
+    """A shuffle buffer that works in bulk: it fills to twice `work.shuffle`, and lets out all but that many rows."""
+    rng = np.random.default_rng([work.seed, work.rank, worker])
+    buffer: list[Chunk] = []
+    rows = 0
     for chunk in chunks:
-        window.append(chunk)
-        if sum(map(len, window)) >= work.shuffle:
-            yield permuted(join(window))
-            window = []
-    if window:
-        yield permuted(join(window))
+        buffer.append(chunk)
+        rows += len(chunk)
+        if rows >= 2 * work.shuffle:
+            pool = join(buffer)
+            order = rng.permutation(rows)
+            yield pool.take(order[work.shuffle :])
+            buffer = [pool.take(order[: work.shuffle])]
+            rows = work.shuffle
+    if buffer:
+        yield join(buffer).take(rng.permutation(rows))
+
+
+def chunks_of(work: CsvWorkload, worker: int = 0, workers: int = 1) -> Iterator[Chunk]:
+    """One worker's share of the rows, in chunks of whole batches."""
+    own_blocks = blocks(work, worker, workers)
+    return whole_batches(map(Parser(work), own_blocks), work, worker)
+
+
+def chunks_for_threads(work: CsvWorkload) -> list[Iterator[Chunk]]:
+    """For each of `work.workers` threads, chunks of whole batches.
+
+    The threads take blocks from one reader, and parse them outside its lock. Which thread gets which block is then
+    down to timing, so for a fixed order each has a reader of its own.
+    """
+    threads = range(work.workers)
+    if work.deterministic:
+        return [chunks_of(work, thread, work.workers) for thread in threads]
+    reader = Locked(blocks(work))
+    return [whole_batches(map(Parser(work), reader), work, thread) for thread in threads]
+
+
+def batches_from_threads(work: CsvWorkload) -> Iterator[Batch]:
+    """Batches that `work.workers` threads have parsed."""
+
+    def cut(chunks: Iterator[Chunk]) -> Iterator[Batch]:
+        for chunk in chunks:
+            yield from chunk.batches(work.batch_size)
+
+    sources = [cut(chunks) for chunks in chunks_for_threads(work)]
+    ahead = prefetch.per_worker(prefetch.tuned(work), work.workers)
+    return from_threads(sources, work.deterministic, ahead)

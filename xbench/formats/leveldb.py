@@ -3,7 +3,7 @@
 import os
 import shutil
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, cast
 
 from xbench.errors import XbenchError, not_installed
@@ -37,6 +37,9 @@ class Store:
 
     def get(self, position: bytes) -> tuple[bytes, bytes]:
         return position, self.db.get(position, fill_cache=False)
+
+    def get_many(self, positions: Sequence[bytes]) -> list[tuple[bytes, bytes]]:
+        return [self.get(position) for position in positions]
 
     def close(self) -> None:
         self.db.close()

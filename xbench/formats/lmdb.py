@@ -1,7 +1,7 @@
 """LMDB, opened so that nothing is written: no lock file, and no change to the map."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 import lmdb
 
@@ -35,6 +35,9 @@ class Store:
 
     def get(self, position: bytes) -> tuple[bytes, bytes]:
         return position, self.txn.get(position, b"")
+
+    def get_many(self, positions: Sequence[bytes]) -> list[tuple[bytes, bytes]]:
+        return self.txn.cursor().getmulti(positions)
 
     def close(self) -> None:
         self.env.close()

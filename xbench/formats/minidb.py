@@ -2,7 +2,7 @@
 
 import os
 import struct
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 from xbench import limits
 from xbench.formats.files import Damaged
@@ -44,6 +44,9 @@ class Store:
         key = os.pread(descriptor, key_bytes, position + 8)
         value = os.pread(descriptor, value_bytes, position + 8 + key_bytes)
         return key, value
+
+    def get_many(self, positions: Sequence[int]) -> list[tuple[bytes, bytes]]:
+        return [self.get(position) for position in positions]
 
     def close(self) -> None:
         self.file.close()

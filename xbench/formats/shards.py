@@ -3,10 +3,12 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain, islice
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
-from xbench.formats import fixed, text, tfrecord
+from xbench.formats import example, fixed, prefetch, text, tfrecord
+from xbench.formats.batching import batched, repeated, shuffled
 from xbench.formats.files import open_to_read
+from xbench.formats.threads import from_threads
 from xbench.scenarios.stream.workload import StreamWorkload
 
 WRITERS: dict[str, Callable[[BinaryIO, Iterable[bytes]], None]] = {
@@ -81,4 +83,24 @@ def records(parts: Sequence[Part], work: StreamWorkload, *, in_blocks: bool) -> 
             return read_file(part.path)
         return islice(read_file(part.path), part.first, None, part.step)
 
-    return chain.from_iterable(map(read_part, list(parts) * work.epochs))
+    def read_epoch() -> Iterator[bytes]:
+        return chain.from_iterable(map(read_part, parts))
+
+    return repeated(read_epoch, work.epochs)
+
+
+def batches(work: StreamWorkload, worker: int = 0, workers: int = 1, *, in_blocks: bool = True) -> Iterator[Any]:
+    """One worker's batches: lists of records, or parsed examples."""
+    own = records(parts_of(work, worker, workers), work, in_blocks=in_blocks)
+    for batch in batched(shuffled(own, work, worker), work.batch_size):
+        if work.format == "example":
+            yield example.parse(batch, work.features)
+        else:
+            yield batch
+
+
+def batches_from_threads(work: StreamWorkload) -> Iterator[Any]:
+    """Batches that `work.workers` threads have read, each from its own shards."""
+    sources = [batches(work, thread, work.workers) for thread in range(work.workers)]
+    ahead = prefetch.per_worker(prefetch.tuned(work), work.workers)
+    return from_threads(sources, work.deterministic, ahead)

@@ -3,12 +3,12 @@
 from collections.abc import Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass
-from itertools import chain, islice, pairwise
+from itertools import islice, pairwise
 from types import ModuleType
 from typing import Any, Protocol
 
 from xbench.formats import leveldb, lmdb, minidb
-from xbench.formats.batching import batched
+from xbench.formats.batching import batched, repeated
 from xbench.scenarios.db.workload import DbWorkload
 
 # Each module has a `Store`, `write(path, batches, sub_db)` and `stage(path, folder)`.
@@ -24,6 +24,7 @@ class Store(Protocol):
     def scan(self, start: Any = None) -> Iterator[Pair]: ...
     def positions(self) -> Iterator[Any]: ...
     def get(self, position: Any) -> Pair: ...
+    def get_many(self, positions: Sequence[Any]) -> list[Pair]: ...
     def close(self) -> None: ...
 
 
@@ -41,7 +42,7 @@ class Span:
 
     def read(self, store: Store, epochs: int = 1) -> Iterator[Pair]:
         if epochs > 1:
-            return chain.from_iterable(self.read(store) for _ in range(epochs))
+            return repeated(lambda: self.read(store), epochs)
         records = store.scan(self.start)
         if self.count is None:
             return records
