@@ -1,17 +1,27 @@
 """CSV decoding."""
 
-import dataclasses
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
+import pyarrow as pa
 import tensorflow as tf
 
 import xbench
 from xbench import CsvWorkload
+from xbench.formats import csv_arrow, prefetch
 from xbench.formats.csv import positions
-from xbench_tensorflow.base import RECORD_SETTINGS, as_written, backend, plain
-from xbench_tensorflow.files import compression, in_parallel, in_sequence, own_files
+from xbench_tensorflow.base import (
+    ALL_IN_ONE_SETTINGS,
+    RECORD_SETTINGS,
+    WORKER_SETTINGS,
+    as_written,
+    backend,
+    plain,
+    without_added_prefetch,
+)
+from xbench_tensorflow.bridge import Arrays, from_readers, strings
+from xbench_tensorflow.files import OwnFiles, compression, in_parallel, in_sequence
 from xbench_tensorflow.glob import escape
 
 
@@ -58,37 +68,77 @@ def require_lines(work: CsvWorkload) -> None:
         raise xbench.Unsupported("reads line by line, and this table has line breaks inside quoted cells")
 
 
-@backend.pipeline("csv", supports=RECORD_SETTINGS)
+@backend.pipeline("csv", supports=RECORD_SETTINGS, standard=False)
 def per_line(work: CsvWorkload) -> tf.data.Dataset:
     """`TextLineDataset`, with `decode_csv` on each line."""
     require_lines(work)
-    rows = in_sequence(work, open_lines).map(lambda line: decode(line, work))
-    return rows.batch(work.batch_size).prefetch(tf.data.AUTOTUNE)
+    return (
+        in_sequence(work, open_lines)
+        .map(lambda line: decode(line, work))
+        .batch(work.batch_size)
+        .prefetch(work.prefetch or tf.data.AUTOTUNE)
+    )
+
+
+@backend.pipeline("csv", supports=RECORD_SETTINGS)
+def batch_then_map(work: CsvWorkload) -> tf.data.Dataset:
+    """The performance guide's form: batch the lines, decode them in a parallel `map`, and prefetch."""
+    require_lines(work)
+    return (
+        in_sequence(work, open_lines)
+        .batch(work.batch_size)
+        .map(lambda lines: decode(lines, work), num_parallel_calls=tf.data.AUTOTUNE, deterministic=work.deterministic)
+        .prefetch(work.prefetch or tf.data.AUTOTUNE)
+    )
 
 
 @backend.pipeline("csv", supports=RECORD_SETTINGS)
 def fused(work: CsvWorkload) -> tf.data.Dataset:
     """`CsvDataset`, which reads and decodes in one op."""
-    batches = in_sequence(work, open_fused).batch(work.batch_size)
-    return batches.map(lambda *fields: arrange(fields, work)).prefetch(tf.data.AUTOTUNE)
+    return (
+        in_sequence(work, open_fused)
+        .batch(work.batch_size)
+        .map(lambda *fields: arrange(fields, work))
+        .prefetch(work.prefetch or tf.data.AUTOTUNE)
+    )
 
 
-@backend.pipeline("csv", supports=["workers", *RECORD_SETTINGS], label="tuned")
+@backend.pipeline("csv", supports=WORKER_SETTINGS, label="tuned")
 def batch_decode(work: CsvWorkload) -> tf.data.Dataset:
-    """Batch the lines, then decode several batches at once."""
+    """Batch the lines of several files at once, then decode several batches at once."""
     require_lines(work)
     return as_written(
         in_parallel(work, open_lines)
         .map(lambda lines: decode(lines, work), num_parallel_calls=work.workers, deterministic=work.deterministic)
-        .prefetch(2)
+        .prefetch(prefetch.tuned(work))
     )
 
 
-@backend.pipeline("csv", supports=["workers", "epochs", "shuffle", "deterministic"])
+def as_arrays(chunks: Iterator[csv_arrow.Chunk], work: CsvWorkload) -> Iterator[Arrays]:
+    for chunk in chunks:
+        for numbers, texts in chunk.batches(work.batch_size):
+            # Arrow's `to_numpy` would import pandas.
+            cells = [strings(column.view(pa.binary()).to_pylist()) for column in texts]
+            yield [numbers, *cells]
+
+
+@backend.pipeline("csv", supports=WORKER_SETTINGS, label="tuned")
+def arrow(work: CsvWorkload) -> tf.data.Dataset:
+    """pyarrow's parser in each thread of a parallel `interleave`."""
+    numbers = tf.TensorSpec([None, len(positions(work, "number"))], tf.float32)
+    texts = tuple(tf.TensorSpec([None], tf.string) for _ in positions(work, "text"))
+
+    def open_parsers() -> list[Iterator[Arrays]]:
+        return [as_arrays(chunks, work) for chunks in csv_arrow.chunks_for_threads(work)]
+
+    return from_readers(open_parsers, (numbers, texts), work)
+
+
+@backend.pipeline("csv", supports=ALL_IN_ONE_SETTINGS, standard=False)
 def make_csv(work: CsvWorkload) -> tf.data.Dataset:
     """The all-in-one `make_csv_dataset`, told the column types."""
     names = [str(index) for index in range(len(work.columns))]
-    return tf.data.experimental.make_csv_dataset(
+    batches = tf.data.experimental.make_csv_dataset(
         [escape(file) for file in work.files],
         work.batch_size,
         column_names=names,
@@ -100,26 +150,37 @@ def make_csv(work: CsvWorkload) -> tf.data.Dataset:
         shuffle=work.shuffle > 0,
         shuffle_buffer_size=work.shuffle,
         shuffle_seed=work.seed,
+        prefetch_buffer_size=work.prefetch or tf.data.AUTOTUNE,
         num_parallel_reads=min(work.workers, len(work.files)),
         sloppy=not work.deterministic,
         compression_type=compression(work),
-    ).map(lambda fields: arrange([fields[name] for name in names], work))
+    )
+    batches = batches.map(lambda fields: arrange([fields[name] for name in names], work))
+    if work.prefetch:
+        return without_added_prefetch(batches)
+    return batches
 
 
 @backend.pipeline("csv", supports=["parser_calls", *RECORD_SETTINGS], label="classic")
 def flat_map_batch_decode(work: CsvWorkload) -> tf.data.Dataset:
     """`flat_map` over the files, batch, then decode."""
     require_lines(work)
-    batches = in_sequence(work, open_lines).batch(work.batch_size)
-    return batches.map(lambda lines: decode(lines, work), num_parallel_calls=work.parser_calls).prefetch(1)
+    return (
+        in_sequence(work, open_lines)
+        .batch(work.batch_size)
+        .map(lambda lines: decode(lines, work), num_parallel_calls=work.parser_calls)
+        .prefetch(work.prefetch or 1)
+    )
 
 
 @backend.pipeline("csv", supports=["workers", "parser_calls", *RECORD_SETTINGS], label="classic")
 def interleave_map_and_batch(work: CsvWorkload) -> tf.data.Dataset:
     """Parallel interleave, fused shuffle-and-repeat, and fused map-and-batch."""
     require_lines(work)
-    names, read = own_files(dataclasses.replace(work, epochs=1), open_lines)
-    lines = names.interleave(read, work.workers, num_parallel_calls=work.workers, deterministic=work.deterministic)
+    files = OwnFiles(work, open_lines)
+    lines = files.names.interleave(
+        files.read, cycle_length=work.workers, num_parallel_calls=work.workers, deterministic=work.deterministic
+    )
     if work.shuffle:
         lines = lines.apply(tf.data.experimental.shuffle_and_repeat(work.shuffle, work.epochs, work.seed))
     else:
@@ -127,4 +188,4 @@ def interleave_map_and_batch(work: CsvWorkload) -> tf.data.Dataset:
     decode_and_batch = tf.data.experimental.map_and_batch(
         lambda line: decode(line, work), work.batch_size, num_parallel_calls=work.parser_calls
     )
-    return lines.apply(decode_and_batch).prefetch(1)
+    return lines.apply(decode_and_batch).prefetch(work.prefetch or 1)

@@ -1,24 +1,35 @@
 """Key-value stores, which TensorFlow reaches through Python."""
 
+import math
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
-import numpy as np
 import tensorflow as tf
-from numpy.typing import NDArray
 
 from xbench import DbWorkload
+from xbench.formats import prefetch
 from xbench.formats.batching import shuffled
 from xbench.formats.stores import Pair, batch_spans, columns, open_store, spans
-from xbench_tensorflow.base import RECORD_SETTINGS, as_written, backend, plain
+from xbench_tensorflow.base import RECORD_SETTINGS, WORKER_SETTINGS, as_written, backend, plain
+from xbench_tensorflow.bridge import Arrays, strings
 
 SIGNATURE = (tf.TensorSpec([None], tf.string), tf.TensorSpec([None], tf.string))
 
 
-def arrays(records: Iterator[Pair], work: DbWorkload) -> Iterator[tuple[NDArray[np.object_], ...]]:
+def arrays(records: Iterator[Pair], work: DbWorkload) -> Iterator[Arrays]:
     for keys, values in columns(records, work.batch_size):
-        # NumPy's own string type would strip trailing NULs.
-        yield np.array(keys, dtype=object), np.array(values, dtype=object)
+        yield strings(keys), strings(values)
+
+
+def as_op(read: Callable[[int], Arrays]) -> Callable[[tf.Tensor], tuple[tf.Tensor, tf.Tensor]]:
+    """A Python function from an index to a batch, in the form that `map` takes."""
+
+    @plain
+    def fetch(index: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+        keys, values = tf.numpy_function(read, [index], [tf.string, tf.string])
+        return tf.ensure_shape(keys, [None]), tf.ensure_shape(values, [None])
+
+    return fetch
 
 
 @backend.pipeline("db", supports=RECORD_SETTINGS)
@@ -26,27 +37,50 @@ def generator(work: DbWorkload) -> tf.data.Dataset:
     """`from_generator` over a cursor, a batch at a time."""
     (span,) = spans(work)
     store = open_store(work)
-    return tf.data.Dataset.from_generator(
-        lambda: arrays(shuffled(span.read(store, work.epochs), work), work), output_signature=SIGNATURE
-    ).prefetch(tf.data.AUTOTUNE)
+
+    def read() -> Iterator[Arrays]:
+        records = span.read(store, work.epochs)
+        return arrays(shuffled(records, work), work)
+
+    batches = tf.data.Dataset.from_generator(read, output_signature=SIGNATURE)
+    return batches.prefetch(work.prefetch or tf.data.AUTOTUNE)
 
 
-@backend.pipeline("db", supports=["workers", *RECORD_SETTINGS], label="tuned")
+@backend.pipeline("db", supports=RECORD_SETTINGS, label="tuned")
+def cursor(work: DbWorkload) -> tf.data.Dataset:
+    """One cursor behind `numpy_function`, which costs less for each batch than `from_generator` does."""
+    (span,) = spans(work)
+    store = open_store(work)
+    records_in_epoch = span.count
+    if records_in_epoch is None:
+        records_in_epoch = store.count()
+    batches: Iterator[Arrays] = iter([])
+
+    def read(index: int) -> Arrays:
+        nonlocal batches
+        if index == 0:
+            records = span.read(store, work.epochs)
+            batches = arrays(shuffled(records, work), work)
+        return next(batches)
+
+    indices = tf.data.Dataset.range(math.ceil(records_in_epoch * work.epochs / work.batch_size))
+    return as_written(indices.map(as_op(read)).prefetch(prefetch.tuned(work)))
+
+
+@backend.pipeline("db", supports=WORKER_SETTINGS, standard=False)
 def key_ranges(work: DbWorkload) -> tf.data.Dataset:
     """A parallel `map` over ranges of keys, each one batch long."""
     ranges = batch_spans(work)
-    store, one_at_a_time = open_store(work), threading.Lock()
+    store = open_store(work)
+    one_at_a_time = threading.Lock()
 
-    def read(index: int) -> tuple[NDArray[np.object_], ...]:
+    def read(index: int) -> Arrays:
         # Cursors that move at once pass the GIL back and forth at every record.
         with one_at_a_time:
             return next(arrays(ranges[index].read(store), work))
 
-    def fetch(index: tf.Tensor) -> tuple[tf.Tensor, ...]:
-        return tuple(tf.ensure_shape(column, [None]) for column in tf.numpy_function(read, [index], [tf.string] * 2))
-
     indices = tf.data.Dataset.range(len(ranges)).repeat(work.epochs)
-    batches = indices.map(plain(fetch), num_parallel_calls=work.workers, deterministic=work.deterministic)
+    batches = indices.map(as_op(read), num_parallel_calls=work.workers, deterministic=work.deterministic)
     if work.shuffle:
         batches = batches.unbatch().shuffle(work.shuffle, seed=work.seed).batch(work.batch_size)
-    return as_written(batches.prefetch(2))
+    return batches.prefetch(work.prefetch or tf.data.AUTOTUNE)

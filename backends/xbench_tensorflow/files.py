@@ -1,7 +1,7 @@
 """Reading a rank's files, for the csv and stream pipelines."""
 
 from collections.abc import Callable
-from typing import TypeVar
+from typing import Generic, TypeVar
 
 import tensorflow as tf
 
@@ -19,13 +19,25 @@ def compression(work: CsvWorkload | StreamWorkload) -> str:
     return ""
 
 
-def own_files(work: Work, open_file: Opener[Work]) -> tuple[tf.data.Dataset, Callable[[tf.Tensor], tf.data.Dataset]]:
-    """This rank's file names, and how to read one. Ranks shard by file, or by record where files are too few."""
-    parts = divide([Part(path) for path in work.files], work.rank, work.ranks)
-    names = tf.data.Dataset.from_tensor_slices([part.path for part in parts] * work.epochs)
-    if parts[0].step == 1:
-        return names, lambda name: open_file(name, work)
-    return names, lambda name: open_file(name, work).shard(parts[0].step, parts[0].first)
+class OwnFiles(Generic[Work]):
+    """This rank's files. Ranks shard by file, or by record where files are too few."""
+
+    def __init__(self, work: Work, open_file: Opener[Work]) -> None:
+        self.work: Work = work
+        self.open_file: Opener[Work] = open_file
+        self.parts = divide([Part(path) for path in work.files], work.rank, work.ranks)
+        self.names = tf.data.Dataset.from_tensor_slices([part.path for part in self.parts])
+        # More readers than files would read several epochs at once, which one long epoch couldn't do.
+        self.readers = min(work.workers, len(self.parts))
+
+    @plain
+    def read(self, name: tf.Tensor) -> tf.data.Dataset:
+        records = self.open_file(name, self.work)
+        # A rank that shares a file has no other.
+        part = self.parts[0]
+        if part.step > 1:
+            return records.shard(part.step, part.first)
+        return records
 
 
 @plain
@@ -37,16 +49,39 @@ def shuffled(records: tf.data.Dataset, work: CsvWorkload | StreamWorkload) -> tf
 
 def in_sequence(work: Work, open_file: Opener[Work]) -> tf.data.Dataset:
     """Records, from one file after another."""
-    names, read = own_files(work, open_file)
-    return shuffled(names.flat_map(read), work)
+    files = OwnFiles(work, open_file)
+    records = files.names.repeat(work.epochs).flat_map(files.read)
+    return shuffled(records, work)
+
+
+def interleaved(work: Work, open_file: Opener[Work]) -> tf.data.Dataset:
+    """Records, from several files at once."""
+    files = OwnFiles(work, open_file)
+    records = files.names.repeat(work.epochs).interleave(
+        files.read,
+        cycle_length=files.readers,
+        num_parallel_calls=tf.data.AUTOTUNE,
+        deterministic=work.deterministic,
+    )
+    return shuffled(records, work)
 
 
 def in_parallel(work: Work, open_file: Opener[Work]) -> tf.data.Dataset:
     """Batches, from several files at once. Batching inside each reader spares a hand-over for every record."""
-    names, read = own_files(work, open_file)
-    return names.interleave(
-        lambda name: shuffled(read(name), work).batch(work.batch_size),
-        cycle_length=work.workers,
-        num_parallel_calls=work.workers,
-        deterministic=work.deterministic,
-    )
+    files = OwnFiles(work, open_file)
+    names = files.names.repeat(work.epochs)
+
+    @plain
+    def read_file(name: tf.Tensor) -> tf.data.Dataset:
+        return files.read(name).batch(work.batch_size)
+
+    @plain
+    def read_share(reader: tf.Tensor) -> tf.data.Dataset:
+        records = names.shard(files.readers, reader).flat_map(files.read)
+        return shuffled(records, work).batch(work.batch_size)
+
+    in_threads = {"num_parallel_calls": files.readers, "deterministic": work.deterministic}
+    if work.shuffle:
+        # A shuffle buffer must outlast a file, so each reader has a fixed share of them.
+        return tf.data.Dataset.range(files.readers).interleave(read_share, files.readers, **in_threads)
+    return names.interleave(read_file, files.readers, **in_threads)

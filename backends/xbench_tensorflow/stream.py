@@ -7,8 +7,17 @@ import tensorflow as tf
 
 import xbench
 from xbench import StreamWorkload
-from xbench_tensorflow.base import RECORD_SETTINGS, as_written, backend, plain
-from xbench_tensorflow.files import compression, in_parallel, in_sequence
+from xbench.formats import prefetch
+from xbench_tensorflow.base import (
+    ALL_IN_ONE_SETTINGS,
+    RECORD_SETTINGS,
+    WORKER_SETTINGS,
+    as_written,
+    backend,
+    plain,
+    without_added_prefetch,
+)
+from xbench_tensorflow.files import compression, in_parallel, in_sequence, interleaved
 from xbench_tensorflow.glob import escape
 
 
@@ -56,10 +65,21 @@ def sequential(work: StreamWorkload) -> tf.data.Dataset:
     batches = in_sequence(work, open_shard).batch(work.batch_size)
     if work.format == "example":
         batches = batches.map(lambda records: parse(records, work))
-    return batches.prefetch(tf.data.AUTOTUNE)
+    return batches.prefetch(work.prefetch or tf.data.AUTOTUNE)
 
 
-@backend.pipeline("stream", supports=["workers", *RECORD_SETTINGS], label="tuned")
+@backend.pipeline("stream", supports=WORKER_SETTINGS, standard=False)
+def parallel_reads(work: StreamWorkload) -> tf.data.Dataset:
+    """The performance guide's form: a parallel `interleave` of the shards, batch, a parallel `map`, and prefetch."""
+    batches = interleaved(work, open_shard).batch(work.batch_size)
+    if work.format == "example":
+        batches = batches.map(
+            lambda records: parse(records, work), num_parallel_calls=tf.data.AUTOTUNE, deterministic=work.deterministic
+        )
+    return batches.prefetch(work.prefetch or tf.data.AUTOTUNE)
+
+
+@backend.pipeline("stream", supports=WORKER_SETTINGS, label="tuned")
 def interleave(work: StreamWorkload) -> tf.data.Dataset:
     """Read several shards at once, batching inside each, and parse batches in parallel."""
     batches = in_parallel(work, open_shard)
@@ -67,15 +87,15 @@ def interleave(work: StreamWorkload) -> tf.data.Dataset:
         batches = batches.map(
             lambda records: parse(records, work), num_parallel_calls=work.workers, deterministic=work.deterministic
         )
-    return as_written(batches.prefetch(2))
+    return as_written(batches.prefetch(prefetch.tuned(work)))
 
 
-@backend.pipeline("stream", supports=["workers", "epochs", "shuffle", "deterministic"])
+@backend.pipeline("stream", supports=ALL_IN_ONE_SETTINGS, standard=False)
 def make_batched_features(work: StreamWorkload) -> tf.data.Dataset:
     """The all-in-one `make_batched_features_dataset`."""
     if work.format != "example":
         raise xbench.Unsupported("parses tf.train.Example records only (format=example)")
-    return tf.data.experimental.make_batched_features_dataset(
+    batches = tf.data.experimental.make_batched_features_dataset(
         [escape(file) for file in work.files],
         work.batch_size,
         feature_spec(work),
@@ -86,5 +106,10 @@ def make_batched_features(work: StreamWorkload) -> tf.data.Dataset:
         shuffle_seed=work.seed,
         reader_num_threads=work.workers,
         parser_num_threads=work.workers,
+        prefetch_buffer_size=work.prefetch or tf.data.AUTOTUNE,
         sloppy_ordering=not work.deterministic,
-    ).map(lambda parsed: arrange(parsed, work))
+    )
+    batches = batches.map(lambda parsed: arrange(parsed, work))
+    if work.prefetch:
+        return without_added_prefetch(batches)
+    return batches

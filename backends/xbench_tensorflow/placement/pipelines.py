@@ -11,7 +11,7 @@ from xbench_tensorflow.placement.wire import FILES_AT_ONCE, check_format, to_bat
 from xbench_tensorflow.stream import open_shard
 
 
-@backend.pipeline("stream", supports=["placement", "epochs", "deterministic"])
+@backend.pipeline("stream", supports=["placement", "prefetch", "epochs", "deterministic"])
 def streaming_files(work: StreamWorkload) -> Feed:
     """StreamingFilesDataset: the worker calls an iterator on the coordinator for each block of records."""
     try:
@@ -39,7 +39,7 @@ def streaming_files(work: StreamWorkload) -> Feed:
     return feed_from(cluster, on_worker, work, one_shot=True)
 
 
-@backend.pipeline("stream", supports=["placement", "epochs", "deterministic"])
+@backend.pipeline("stream", supports=["placement", "prefetch", "epochs", "deterministic"])
 def data_service(work: StreamWorkload) -> Feed:
     """The tf.data service: the coordinator runs the dataset, and the worker subscribes to it."""
     check_format(work)

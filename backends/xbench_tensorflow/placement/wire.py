@@ -35,11 +35,12 @@ def to_batches(blocks: tf.data.Dataset, work: StreamWorkload) -> tf.data.Dataset
     """On the worker: full batches, up to the last file's end mark, beyond which nothing is asked for."""
 
     def count_down(files_left: tf.Tensor, block: tf.Tensor) -> tuple[tf.Tensor, tuple[tf.Tensor, tf.Tensor]]:
-        files_left -= tf.cast(tf.equal(tf.size(block), 0), tf.int32)  # In a plain graph, == compares identity.
+        files_left -= tf.cast(tf.equal(tf.size(block), 0), tf.int64)  # In a plain graph, == compares identity.
         return files_left, (files_left, block)
 
+    end_marks = tf.constant(len(work.files) * work.epochs, tf.int64)
     return (
-        blocks.scan(len(work.files) * work.epochs, count_down)
+        blocks.scan(end_marks, count_down)
         .take_while(lambda files_left, block: files_left > 0)
         .map(lambda files_left, block: block)
         .rebatch(work.batch_size)
@@ -53,7 +54,7 @@ def for_consumer(batches: tf.data.Dataset, work: StreamWorkload) -> tf.data.Data
     batches = batches.concatenate(end_mark().repeat())
     if work.format == "example":
         batches = batches.map(lambda records: parse(records, work))
-    return batches.prefetch(2)
+    return batches.prefetch(work.prefetch or tf.data.AUTOTUNE)
 
 
 def is_end(batch: Any) -> bool:

@@ -1,0 +1,138 @@
+"""Run as a script: drives each of a backend's pipelines in a forked child, and prints what it saw as JSON.
+
+TensorFlow stays out of pytest's process this way, and each pipeline can open the stores for itself.
+"""
+
+import json
+import multiprocessing
+import os
+import sys
+import time
+from dataclasses import replace
+from importlib import import_module
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+
+import xbench
+from xbench.formats import minidb, tfrecord
+
+BATCH = 10
+FILES = 4
+RECORDS = 400
+SHUFFLE = 200
+
+
+def write_data(folder):
+    """For each scenario, a workload whose records are the numbers up to RECORDS, in order."""
+    shards = np.arange(RECORDS).reshape(FILES, -1).tolist()
+    for index, numbers in enumerate(shards):
+        (folder / f"{index}.csv").write_text("".join(f"{number}\n" for number in numbers))
+        with open(folder / f"{index}.tfrecord", "wb") as file:
+            tfrecord.write(file, [b"%d" % number for number in numbers])
+    minidb.write(str(folder / "db"), [[(b"%d" % number, b"v") for number in range(RECORDS)]])
+    tables = sorted(map(str, folder.glob("*.csv")))
+    streams = sorted(map(str, folder.glob("*.tfrecord")))
+    return {
+        "csv": xbench.CsvWorkload(files=tables, columns=(xbench.Column("n", "number"),), batch_size=BATCH),
+        "stream": xbench.StreamWorkload(files=streams, format="tfrecord", batch_size=BATCH),
+        "db": xbench.DbWorkload(path=str(folder / "db"), format="minidb", batch_size=BATCH),
+    }
+
+
+def numbers_in(batches, scenario):
+    numbers = []
+    for batch in batches:
+        column = batch if scenario == "stream" else batch[0]
+        if hasattr(column, "numpy"):
+            column = column.numpy()
+        numbers += [int(cell) for cell in np.ravel(column)]
+    return numbers
+
+
+def endless(pipeline, work):
+    """The first three epochs' worth of a pass that no list could hold."""
+    batches = pipeline.function(replace(work, epochs=10**12, workers=2))
+    return len(numbers_in(islice(batches, 3 * RECORDS // BATCH), pipeline.scenario))
+
+
+def shuffle(pipeline, work):
+    return numbers_in(pipeline.function(replace(work, shuffle=SHUFFLE)), pipeline.scenario)
+
+
+def look_ahead(pipeline, work):
+    """How many more batches are read, while the consumer waits, with prefetch=44 than with prefetch=4."""
+    if pipeline.scenario != "db" or "prefetch" not in pipeline.supports:
+        return None
+    records_read = multiprocessing.Value("q")
+
+    def counted(record):
+        with records_read.get_lock():
+            records_read.value += 1
+        return record
+
+    scan = minidb.Store.scan
+    get = minidb.Store.get
+    minidb.Store.scan = lambda store, start=None: map(counted, scan(store, start))
+    minidb.Store.get = lambda store, position: counted(get(store, position))
+
+    iterators = []
+    batches_read = []
+    for prefetch in (4, 44):
+        records_read.value = 0
+        iterators.append(iter(pipeline.function(replace(work, epochs=1000, workers=2, prefetch=prefetch))))
+        next(iterators[-1])
+        wait_until_still(records_read, least=prefetch * BATCH)
+        batches_read.append(records_read.value // BATCH)
+    return batches_read[1] - batches_read[0]
+
+
+def wait_until_still(counter, least):
+    deadline = time.monotonic() + 20
+    while time.monotonic() < deadline:
+        before = counter.value
+        time.sleep(0.2)
+        if least <= before == counter.value:
+            return
+
+
+def in_child(probe, pipeline, work):
+    ours, theirs = multiprocessing.Pipe()
+
+    def run():
+        try:
+            theirs.send(probe(pipeline, work))
+        except xbench.Unsupported:
+            theirs.send(None)
+        except Exception as error:
+            theirs.send(repr(error))
+        for worker in multiprocessing.active_children():
+            worker.kill()
+        os._exit(0)
+
+    child = multiprocessing.get_context("fork").Process(target=run)
+    child.start()
+    theirs.close()
+    seen = ours.recv() if ours.poll(60) else "no answer"
+    child.join(5)
+    child.kill()
+    return seen
+
+
+def main(backend, folder):
+    workloads = write_data(Path(folder))
+    seen = {}
+    for probe in (endless, shuffle, look_ahead):
+        seen[probe.__name__] = {}
+        for pipeline in import_module(f"xbench_{backend}").backend._pipelines.values():
+            if pipeline.scenario not in workloads or "placement" in pipeline.supports:
+                continue
+            result = in_child(probe, pipeline, workloads[pipeline.scenario])
+            if result is not None:
+                seen[probe.__name__][f"{pipeline.scenario}/{pipeline.name}"] = result
+    print(json.dumps(seen))
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
