@@ -14,7 +14,7 @@ from xbench import CsvWorkload
 from xbench.formats import prefetch
 from xbench_tensorflow.base import as_written, plain
 
-STACK_BYTES = 2**22
+STACK_BYTES = 2**20
 STACK_BATCHES = 256
 
 # A batch's columns, or a stack's.
@@ -41,6 +41,8 @@ def stacks(batches: Iterable[Arrays], work: CsvWorkload) -> Iterator[Arrays]:
     most_batches = STACK_BATCHES
     if work.prefetch:
         most_batches = min(most_batches, prefetch.per_worker(work.prefetch, work.workers))
+    # The first batch goes alone, so that it comes soon.
+    wanted = 1
     gathered: list[Arrays] = []
     gathered_bytes = 0
     for batch in batches:
@@ -49,8 +51,9 @@ def stacks(batches: Iterable[Arrays], work: CsvWorkload) -> Iterator[Arrays]:
             gathered = []
         gathered.append(batch)
         gathered_bytes += sum(map(size_in_bytes, batch))
-        if gathered_bytes >= STACK_BYTES or len(gathered) == most_batches:
+        if gathered_bytes >= STACK_BYTES or len(gathered) == wanted:
             yield stack(gathered)
+            wanted = min(2 * wanted, most_batches)
             gathered = []
             gathered_bytes = 0
     if gathered:

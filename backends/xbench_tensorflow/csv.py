@@ -92,7 +92,7 @@ def batch_then_map(work: CsvWorkload) -> tf.data.Dataset:
     )
 
 
-@backend.pipeline("csv", supports=RECORD_SETTINGS)
+@backend.pipeline("csv", supports=RECORD_SETTINGS, standard=False)
 def fused(work: CsvWorkload) -> tf.data.Dataset:
     """`CsvDataset`, which reads and decodes in one op."""
     return (

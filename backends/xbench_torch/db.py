@@ -115,7 +115,7 @@ def iterable_workers(work: DbWorkload) -> DataLoader[Any]:
     return ready_made_in_workers(Scans(work, work.workers), work, prefetch_factor(work))
 
 
-@backend.pipeline("db", supports=["prefetch", *RECORD_SETTINGS], label="tuned")
+@backend.pipeline("db", supports=["prefetch", *RECORD_SETTINGS], label="tuned", standard=False)
 def iterable_thread(work: DbWorkload) -> DataLoader[Any]:
     """One cursor in a thread, which reads ahead while the training step runs."""
     scans = Scans(work, 1)

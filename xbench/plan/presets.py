@@ -30,7 +30,7 @@ PRESETS = {
         scale=1 / 8,
         proof_records=2**13,
     ),
-    "standard": Preset(about="the usual cases", rounds=5, seconds=0.3, best_seconds=1.0, grids="standard"),
+    "standard": Preset(about="the usual cases", rounds=6, seconds=0.2, best_seconds=0.8, grids="standard"),
     "classic": Preset(
         about="the old upstream benchmarks' five questions",
         rounds=5,

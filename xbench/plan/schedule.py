@@ -7,14 +7,17 @@ from xbench.results.model import Case, Entry, Pilot
 from xbench.trial.goals import LeadIn, Passes, Window
 
 # Generated data is repeated, through `epochs`, to make a pass this long.
-LONG_EPOCH_S = 10
+_LONG_EPOCH_S = 20
+# Or long enough that its start is this small a share.
+_LONG_EPOCH_START_SHARE = 1 / 100
 # A shorter pass is always timed whole.
 _SHORT_PASS_S = 0.5
 # So is one that spends more than this share before its first batch, since that work may come again or pay off later.
 _MOST_START_SHARE = 1 / 20
 _WARM_UP_S = 0.15
+_LEAD_IN_S = 0.08
 # A lead-in covers an epoch that is no longer than this, so that mapped files have been faulted in.
-_SHORT_EPOCH_S = 0.3
+_SHORT_EPOCH_S = 0.15
 _LEAST_CYCLES = 3
 # In turns, a trial's rate is also taken over this many stretches, whose scatter sharpens the intervals.
 PARTS = 4
@@ -46,7 +49,7 @@ class Order:
 def schedule(pilot: Pilot, shares: list[int], seconds: float, parts: int = 1) -> Schedule:
     """For at least `seconds` of timed work. The pilot is of the first rank."""
     epoch_s = max(shares[0], 1) / pilot.records_per_s
-    long_epoch_s = max(LONG_EPOCH_S, 4 * seconds, 2 * pilot.start_s / _MOST_START_SHARE)
+    long_epoch_s = max(_LONG_EPOCH_S, 4 * seconds, pilot.start_s / _LONG_EPOCH_START_SHARE)
     repeats = min(math.ceil(long_epoch_s / epoch_s), pilot.most_repeats)
     pass_s = pilot.start_s + repeats * epoch_s
 
@@ -58,7 +61,7 @@ def schedule(pilot: Pilot, shares: list[int], seconds: float, parts: int = 1) ->
         return Schedule(shares, repeats, warm_up, Passes(seconds, parts=parts, final=True), total_s)
 
     # As long as the first batch took, to use up whatever else was made meanwhile.
-    lead_in_s = max(min(seconds, _WARM_UP_S), pilot.start_s)
+    lead_in_s = max(min(seconds, _LEAD_IN_S), pilot.start_s)
     if epoch_s <= _SHORT_EPOCH_S:
         lead_in_s = max(lead_in_s, epoch_s)
     window = Window(seconds, shares[0] * repeats, parts)

@@ -87,6 +87,22 @@ def _parts(one: Measured, rounds: Sequence[int | None]) -> list[list[float]]:
     return []
 
 
+def comparisons_with_best(best: Measured, ranked: Sequence[Measured]) -> int:
+    """How many comparisons to correct for, where the baseline is whichever entry came out fastest.
+
+    Any two that might have come out so count as a pair. One that is slower even when all pairs count could not have.
+    """
+    all_pairs = statistics.pairs(len(ranked), baseline_was_chosen=False)
+    contenders = 0
+    for each in ranked:
+        found = ratio(each, best, all_pairs)
+        is_surely_slower = each is not best and found is not None and found.high < 1
+        if not is_surely_slower:
+            contenders += 1
+    among_contenders = statistics.pairs(contenders, baseline_was_chosen=False)
+    return max(among_contenders, statistics.pairs(len(ranked), baseline_was_chosen=True))
+
+
 def has_too_few_records(manifest: Manifest, case: Case) -> bool:
     dataset = manifest.datasets.get(case.name)
     return dataset is not None and dataset.records < statistics.LEAST_RECORDS

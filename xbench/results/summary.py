@@ -10,7 +10,16 @@ import pandas as pd
 
 from xbench import scenarios
 from xbench.results import statistics
-from xbench.results.measured import Figure, Measured, has_too_few_records, measured, rate, ratio, verdict
+from xbench.results.measured import (
+    Figure,
+    Measured,
+    comparisons_with_best,
+    has_too_few_records,
+    measured,
+    rate,
+    ratio,
+    verdict,
+)
 from xbench.results.model import Case, Entry, Manifest, Trial
 
 Row = dict[str, Any]
@@ -96,7 +105,10 @@ class _CaseRows:
     def _compare_rates(self, rivals: Sequence[Measured]) -> None:
         named = [each for each in rivals if is_named(each.entry, self.manifest.baseline)]
         baseline = (named or rivals)[0]
-        comparisons = statistics.pairs(len(self.ranked), baseline_was_chosen=len(named) == 1)
+        if named:
+            comparisons = statistics.pairs(len(self.ranked), baseline_was_chosen=len(named) == 1)
+        else:
+            comparisons = comparisons_with_best(baseline, self.ranked)
         for each in self.ranked:
             row = self.by_entry[each.entry.name]
             if each is baseline:

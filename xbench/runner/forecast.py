@@ -223,4 +223,3 @@ def _trial_s(case: Case, pilot: Pilot, glimpse: _Glimpse, size: _Size, seconds: 
     # However brief the window, two batches come before it, and one at each edge.
     least_s = 5 * min(case.batch_size, share) / pilot.records_per_s
     return case.ranks * glimpse.launch_s + max(schedule(pilot, [share], seconds).total_s, least_s)
-

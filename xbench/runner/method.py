@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from xbench.plan.study import Study
-from xbench.results.model import Case, DatasetInfo, Entry, Pilot, Trial
+from xbench.results.model import Case, DatasetInfo, Entry, Trial
 from xbench.site import pilot
 from xbench.site.memory import MB
 from xbench.site.site import Site
 
 # An entry may be its backend's best if the pilot puts it this near, and among this many.
-_NEAR_THE_BEST = 0.75
+_NEAR_THE_BEST = 0.8
 _MOST_LEADERS = 2
 
 
@@ -41,11 +41,17 @@ def run_pilot(site: Site, case: Case, study: Study, dataset: DatasetInfo, proven
     entrants = []
     for each in proven:
         untimed_pass_s = each.proof.untimed_pass_s or 1
-        entrants.append(pilot.Entrant(each.entry, each.shares(case, dataset), untimed_pass_s, bool(each.proof.repeatable)))
+        entrants.append(
+            pilot.Entrant(each.entry, each.shares(case, dataset), untimed_pass_s, bool(each.proof.repeatable))
+        )
     lines = site.run(pilot.run, case, entrants, not reason, case.is_cold or is_past_memory)
 
     reason = reason or _who_waits(lines)
-    leading = leaders(case, {line.entry: _rate(line.pilot) for line in lines if line.pilot})
+    pilots = {line.entry: line.pilot for line in lines if line.pilot}
+    alone = {name: found.records_per_s for name, found in pilots.items()}
+    in_turns = {name: found.records_per_s_in_turns or found.records_per_s for name, found in pilots.items()}
+    # The rates in turns are the fairer, but are brief enough to miss an entry that delivers in lumps.
+    leading = leaders(case, in_turns) | leaders(case, alone, most=1)
     marked = []
     for line in lines:
         if line.pilot:
@@ -85,7 +91,7 @@ def _who_waits(lines: Sequence[Trial]) -> str:
     return ""
 
 
-def leaders(case: Case, rates: dict[str, float]) -> set[str]:
+def leaders(case: Case, rates: dict[str, float], most: int = _MOST_LEADERS) -> set[str]:
     """The entries that may be their backend's best, and their controls. A step holds all to much the same rate."""
     if case.step_ms:
         return set()
@@ -95,10 +101,6 @@ def leaders(case: Case, rates: dict[str, float]) -> set[str]:
             by_backend.setdefault(entry.host, []).append(entry.name)
     found = set()
     for names in by_backend.values():
-        fastest = sorted(names, key=rates.__getitem__, reverse=True)[:_MOST_LEADERS]
+        fastest = sorted(names, key=rates.__getitem__, reverse=True)[:most]
         found |= {name for name in fastest if rates[name] >= _NEAR_THE_BEST * rates[fastest[0]]}
     return found | {entry.name for entry in case.entries if entry.control_of in found}
-
-
-def _rate(found: Pilot) -> float:
-    return found.records_per_s_in_turns or found.records_per_s

@@ -1,7 +1,6 @@
 """One entry's timed trial, uninterrupted: one process, or one for each rank."""
 
 import time
-from collections import Counter
 from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
@@ -106,7 +105,8 @@ class _Solo:
 
             cpu_s = dict.fromkeys(self.loads, 0.0)
             for rank, timings in zip(self.ranks, by_rank, strict=True):
-                cpu_s[rank.site] += sum(timing.all_cpu_seconds for timing in timings)            for site, load in self.loads.items():
+                cpu_s[rank.site] += sum(timing.all_cpu_seconds for timing in timings)
+            for site, load in self.loads.items():
                 load.add(before[site], site.counters(), cpu_s[site])
 
             if not any(timings[0].late for timings in by_rank):

@@ -44,7 +44,6 @@ def volunteer_for_oom_killer() -> None:
         Path("/proc/self/oom_score_adj").write_text("1000")
 
 
-
 def usable_cpus() -> list[int]:
     return sorted(os.sched_getaffinity(0))
 
@@ -54,6 +53,23 @@ def pin(cpus: Collection[int]) -> None:
     for thread in os.listdir("/proc/self/task"):
         with suppress(ProcessLookupError):
             os.sched_setaffinity(int(thread), cpus)
+
+
+@contextmanager
+def crowding_out(pid: int) -> Iterator[None]:
+    """Run this thread on the CPU where a stopped process last ran. If it is woken meanwhile, it goes to an idle one."""
+    allowed = os.sched_getaffinity(0)
+    with suppress(OSError):
+        os.sched_setaffinity(0, {int(_stat_fields(pid)[36])})
+    try:
+        yield
+    finally:
+        os.sched_setaffinity(0, allowed)
+
+
+def _stat_fields(pid: int) -> list[bytes]:
+    """Those after the command's name, which may itself hold spaces and brackets."""
+    return Path(f"/proc/{pid}/stat").read_bytes().rpartition(b")")[2].split()
 
 
 def cpu_model() -> str:
@@ -124,9 +140,7 @@ def session_page_faults() -> int:
     faults = sum(resource.getrusage(who).ru_minflt for who in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN))
     for pid in _descendants():
         with suppress(*_GONE):
-            # The fields after the command's name, which may itself hold spaces and brackets.
-            fields = Path(f"/proc/{pid}/stat").read_bytes().rpartition(b")")[2].split()
-            faults += int(fields[7])
+            faults += int(_stat_fields(pid)[7])
     return faults
 
 

@@ -23,10 +23,10 @@ _SURVEY_S = 0.1
 # A pilot's pass is to last about this long, going by the proof, which is slower.
 _PILOT_PASS_S = 2
 # The pilot can't vouch for a pass that is more than this many times as long as its own.
-_MOST_GROWTH = 40
+_MOST_GROWTH = 200
 _MOST_EPOCHS = 100_000
-# A first batch that takes longer than this may be waiting for work on all the epochs.
-_SLOW_START_S = 0.25
+# A first batch that takes longer than this, and than the rest of the pass, may be waiting for work on all the epochs.
+_SLOW_START_S = 0.05
 
 
 @dataclass(frozen=True)
@@ -106,7 +106,8 @@ def _survey(stage: Stage, entrant: Entrant, evicts: bool, trials: ExitStack) -> 
     suspect.entrant = entrant
     suspect.pilot = Pilot(**asdict(survey), most_repeats=most_repeats, evicts=evicts)
 
-    if repeats > 1 and survey.start_s > _SLOW_START_S:
+    rest_s = repeats * entrant.shares[0] / survey.records_per_s
+    if repeats > 1 and survey.start_s > max(_SLOW_START_S, rest_s):
         plain = _survey(stage, replace(entrant, repeatable=False), evicts, trials)
         # If its start grows with the epochs, a long pass would only make for a long start.
         if plain.failure or plain.pilot.start_s < survey.start_s / 2:

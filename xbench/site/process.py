@@ -89,9 +89,11 @@ class TrialProcess:
 
     def thaw(self) -> None:
         if self._frozen_at is not None:
-            self.board.cells[FROZEN] += self.frozen_for()
-            self._frozen_at = None
-            self._signal(signal.SIGCONT)
+            # Shared cores change speed apart, so a single thread that stayed on one would meet noise of its own.
+            with linux.crowding_out(self.pid):
+                self.board.cells[FROZEN] += self.frozen_for()
+                self._frozen_at = None
+                self._signal(signal.SIGCONT)
 
     def close(self) -> str:
         if self._exit_reason is None:

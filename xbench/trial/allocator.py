@@ -3,7 +3,6 @@
 import ctypes
 import os
 
-
 # By environment variable: mallopt's parameter, and its value.
 RETAINING = {
     "MALLOC_TRIM_THRESHOLD_": (-1, 2**30),

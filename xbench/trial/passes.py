@@ -49,7 +49,7 @@ class Pass:
 
         self._iterator: object = iter(feed.source())
         # Each `for` calls iter() again, and a plugin's own iterator may rewind at that. A generator doesn't.
-        self._batches = (batch for batch in self._iterator)  # type: ignore[attr-defined]
+        self._batches = (batch for batch in self._iterator)
 
     @property
     def mark(self) -> Mark:
@@ -97,7 +97,9 @@ class Pass:
         if expected is None:
             return
         if self.records < expected:
-            raise Failure("wrong", f"a later pass delivered {self.records:,} records, not the {expected:,} of the first")
+            raise Failure(
+                "wrong", f"a later pass delivered {self.records:,} records, not the {expected:,} of the first"
+            )
         if self.records > expected or any(map(self.feed.records_in, self._batches)):
             raise Failure("wrong", f"a later pass delivered more than the {expected:,} records of the first")
 

@@ -12,6 +12,7 @@ from xbench import StreamWorkload
 from xbench.formats.example import serialise
 from xbench.formats.files import open_to_write
 from xbench.formats.shards import WRITERS
+from xbench.site import linux
 
 
 class Host:
@@ -41,8 +42,8 @@ class Host:
 def private_network():
     if not find_spec("tensorflow"):
         pytest.skip("TensorFlow is not installed")
-    trial = [sys.executable, "-c", "from xbench import linux; linux.enter_private_network()"]
-    if subprocess.run(trial, capture_output=True).returncode:
+    attempt = f"from {linux.__name__} import {linux.enter_private_network.__name__} as enter; enter()"
+    if subprocess.run([sys.executable, "-c", attempt], capture_output=True).returncode:
         pytest.skip("this system allows no private network namespace, and the servers would be open to others")
 
 

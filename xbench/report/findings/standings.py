@@ -189,11 +189,14 @@ class Standings:
         return row.entry.label
 
     def gap(self, one: Row, other: Row, metric: Metric = RATE) -> Gap:
-        """Paired by round, and corrected for every pair in the case, since these two were picked afterwards."""
+        """Paired by round, and corrected for these two having been picked afterwards."""
+        comparisons = self.comparisons
+        if metric is RATE and self.rivals[0] in (one, other):
+            comparisons = measured.comparisons_with_best(self.rivals[0].measured, [row.measured for row in self.ranked])
         if metric.less_is_better:
-            ratio = measured.ratio(other.measured, one.measured, self.comparisons, metric.of_trial)
+            ratio = measured.ratio(other.measured, one.measured, comparisons, metric.of_trial)
         else:
-            ratio = measured.ratio(one.measured, other.measured, self.comparisons, metric.of_trial)
+            ratio = measured.ratio(one.measured, other.measured, comparisons, metric.of_trial)
         if ratio is None:
             return Gap(None, "inconclusive")
         return Gap(ratio, measured.verdict(self.manifest, self.case, ratio))
