@@ -51,7 +51,7 @@ def test_the_main_job_runs_with_an_installed_plugin_and_names_what_is_missing(el
         ("caffe2", "ok"),
         ("polars", "ok"),
     }
-    assert "pip install 'xbench[torch]'" in summary.query("backend == 'torch'")["reason"].iloc[0]
+    assert "torch is not installed: pip install torch" in summary.query("backend == 'torch'")["reason"].iloc[0]
     assert (elsewhere / "run" / "report.html").exists()
 
 

@@ -1,19 +1,26 @@
 import sys
 
-from benchmarks import calibration, harness, pipelines
+from benchmarks import calibration, epochs, harness, pipelines, runs
 
 GROUPS = {
+    "standard": epochs.standard,
+    "bursts": epochs.bursts,
+    "large": runs.large,
+    "forecast": runs.forecast,
+    "budget": runs.budget,
+    "quick": runs.quick,
+    "classic": runs.classic,
+    "publish": runs.publish,
+    "pairs": calibration.pairs,
+    "waiters": calibration.waiters,
     "overhead": harness.overhead,
     "costs": harness.costs,
-    "scaling": harness.scaling,
+    "scaling": runs.scaling,
     "resources": harness.resources,
     "intake": harness.intake,
     "csv": pipelines.csv,
     "db": pipelines.db,
     "stream": pipelines.stream,
-    "pairs": calibration.pairs,
-    "waiters": calibration.waiters,
-    "standard": calibration.standard,
 }
 
 if unknown := set(sys.argv[1:]) - set(GROUPS):

@@ -12,6 +12,7 @@ from xbench.datasets import generate
 from xbench.plan import cases
 from xbench.plan.study import assemble
 from xbench.results import statistics
+from xbench.trial.allocator import retain_freed_memory
 
 SLICE_S = 0.15
 
@@ -22,6 +23,7 @@ def dataset(scenario, **settings):
 
 
 def _serve(name, work, warms_up, line):
+    retain_freed_memory()
     os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
     function = pkgutil.resolve_name(name)
     built = None if inspect.isgeneratorfunction(function) else function(work)
@@ -48,12 +50,12 @@ def _serve(name, work, warms_up, line):
 class Bare:
     """Calling it gives a rate."""
 
-    def __init__(self, name, data, workers=2, warms_up=False):
+    def __init__(self, name, data, workers=2, warms_up=False, epochs=1):
         self.name = name.rpartition(":")[2]
         spawn = multiprocessing.get_context("spawn")
         self.line, theirs = spawn.Pipe()
         self.process = spawn.Process(
-            target=_serve, args=[name, replace(data.workload, workers=workers), warms_up, theirs]
+            target=_serve, args=[name, replace(data.workload, workers=workers, epochs=epochs), warms_up, theirs]
         )
         self.process.start()
         theirs.close()
@@ -70,9 +72,10 @@ class Bare:
 
 def alternate(contenders, rounds=12):
     """Each contender's rates, taken in shuffled order round by round."""
-    rates, chance = {each: [] for each in contenders}, random.Random(0)
+    rates = {each: [] for each in contenders}
+    rng = random.Random(0)
     for _ in range(rounds):
-        for each in chance.sample(contenders, len(contenders)):
+        for each in rng.sample(contenders, len(contenders)):
             rates[each].append(each())
     for each in contenders:
         if isinstance(each, Bare):

@@ -1,11 +1,7 @@
 """Known answers, at 10 rounds of 0.4 s."""
 
-import tempfile
 import time
 
-from support import cli
-
-import xbench
 from xbench.calibration import answers
 
 REPEATS = 20
@@ -33,25 +29,9 @@ def pairs():
 
 def waiters():
     for waiter in answers.WAITERS:
-        found, rates = zip(*(answers.read_waiter(waiter, rounds=2, seconds=0.4, seed=n) for n in range(3)), strict=True)
+        readings = [answers.read_waiter(waiter, rounds=2, seconds=0.4, seed=seed) for seed in range(3)]
+        found = [each.found_to_wait for each in readings]
+        rates = [each.relative_rate for each in readings]
         goal = f"found to wait; within {waiter.tolerance:.0%} of a plain loop"
         met = all(found) and all(abs(rate - 1) <= waiter.tolerance for rate in rates)
         yield waiter.title, goal, f"in {sum(found)} of 3; {min(rates):.3f} to {max(rates):.3f}", met
-
-
-def standard():
-    for preset, most in (("quick", 45), ("standard", 180)):
-        with tempfile.TemporaryDirectory() as folder:
-            began = time.monotonic()
-            done = cli(
-                "matrix",
-                "--scenarios=csv,db",
-                f"--preset={preset}",
-                f"--out={folder}/run",
-                env={"XBENCH_CACHE": folder},
-            )
-            took, summary = time.monotonic() - began, xbench.load(f"{folder}/run").summary
-        what = f"`--scenarios csv,db --preset {preset}`, data generation included"
-        yield what, f"{most} s or less", f"{took:.0f} s", done.returncode == 0 and took <= most
-    in_turns = int((summary["method"] == "turns").sum())
-    yield "its entries measured in turns", "all", f"{in_turns} of {len(summary)}", in_turns == len(summary)

@@ -1,17 +1,16 @@
 """What the harness itself costs, and whether it reads known uses of resources rightly."""
 
-import os
+import math
 import shutil
 import subprocess
 import sys
 import tempfile
 import time
-from contextlib import closing, contextmanager, suppress
+from contextlib import closing, contextmanager
 from dataclasses import replace
 from pathlib import Path
 from statistics import geometric_mean, median
 
-import psutil
 from support import BIN, TINY_DB, measure, rows
 
 from benchmarks import yardsticks
@@ -19,23 +18,30 @@ from benchmarks.bare import Bare, alternate, dataset, ratio
 from xbench.datasets.intake import take_in
 from xbench.datasets.model import DataSpec
 from xbench.plan import cases, entries
+from xbench.plan.schedule import Order, schedule
 from xbench.plan.study import assemble
-from xbench.results.model import Trial
-from xbench.results.summary import rate
-from xbench.site import hosts, linux, solo
+from xbench.runner import solo
+from xbench.scenarios.db.batches import Pairs
+from xbench.site import linux, pilot
 from xbench.site.site import Site
+from xbench.site.sources import sources
 from xbench.trial.board import Board
-from xbench.trial.messages import Goal
+from xbench.trial.goals import Passes
+from xbench.trial.passes import Feed
 from xbench.trial.timing import Consumer
+
+WINDOW_S = 0.3
 
 
 @contextmanager
 def standard_case(backend, scenario, pipeline):
     study = assemble({"backends": backend, "scenarios": scenario, "pipelines": pipeline, "set": {"workers": 2}})
-    with closing(Site(study, hosts.sources(study))) as site:
+    with closing(Site(study, sources(study))) as site:
         draft = cases.draft(study, [], 2)[0]
         (case,) = entries.enter([draft], site.backends(), study)
-        yield site, case, case.entries[0], site.prepare(case, draft.recipe).records
+        shares = [site.prepare(case, draft.recipe).records]
+        (line,) = site.run(pilot.run, case, [pilot.Entrant(case.entries[0], shares, 0.2, True)], False, False)
+        yield site, Order(case, case.entries[0], schedule(line.pilot, shares, WINDOW_S)), line.pilot
 
 
 def overhead():
@@ -44,17 +50,21 @@ def overhead():
 
 
 def _overhead(backend, scenario, pipeline):
-    with standard_case(backend, scenario, pipeline) as (site, case, entry, records):
-        blank = Trial(case.name, entry.name, "timed")
+    with standard_case(backend, scenario, pipeline) as (site, order, found):
+
+        def rate(reading):
+            return order.schedule.timed.records / reading.timing.pass_s
 
         def alone():
-            return rate(solo.measure([site], case, entry, blank, records, site.study.seconds, None))
+            return rate(solo.measure([site], order, evicts=False))
 
         def in_turns():
-            return geometric_mean(map(rate, site.in_turns(case, [entry, entry], blank, {})))
+            return geometric_mean(map(rate, site.in_turns([order, order], "")))
 
-        bare = Bare(f"xbench_{backend}.{scenario}:{pipeline}", dataset(scenario), warms_up=True)
-        rates = alternate([alone, in_turns, bare], 80)
+        data = dataset(scenario)
+        epochs = math.ceil(found.records_per_s / data.records)
+        bare = Bare(f"xbench_{backend}.{scenario}:{pipeline}", data, epochs=epochs)
+        rates = alternate([alone, in_turns, bare], 30)
     yield ratio(
         f"{scenario} `{backend}/{pipeline}` through xbench, solo / in a bare loop", rates, alone, bare, 0.95, 1.05
     )
@@ -69,16 +79,16 @@ def seconds_of(function):
 
 def costs():
     batches = [([b""] * 256, [b""] * 256)] * 10**6
-    consumer = Consumer(lambda: batches, True, Board(linux.shared_page()))
-    each = median(consumer.run(Goal(256 * 10**6)).seconds for _ in range(5))
+    consumer = Consumer(Feed(lambda: batches, Pairs(None).count, 256 * 10**6), Board(linux.shared_page()))
+    each = median(consumer.run(Passes()).seconds for _ in range(5))
     yield "harness time per batch", "1 µs or less", f"{each:.2f} µs", each <= 1
 
-    with standard_case("tensorflow", "db", "generator") as (site, case, entry, _):
+    with standard_case("tensorflow", "db", "generator") as (site, order, _):
 
         def trial():
             """From the request for a process to its end, with the runtime's own start."""
             began = time.perf_counter()
-            handle = site.start(case, entry, 0)
+            handle = site.start(order, 0)
             build_s = site.call(handle, "build").build_s
             site.stop(handle)
             return time.perf_counter() - began - build_s
@@ -96,36 +106,6 @@ def costs():
 
     took = median(seconds_of(lambda: subprocess.run([BIN / "xbench", "--help"], capture_output=True)) for _ in range(5))
     yield "`xbench --help`", "under 0.5 s", f"{took:.2f} s", took < 0.5
-
-
-def _whole_run(records):
-    """Seconds, and the most that any one process held, with the data generated afresh."""
-    with tempfile.TemporaryDirectory() as folder:
-        flags = ["--scenarios=db", "--backends=caffe2", "--pipelines=cursor", "--rounds=2", "--seconds=0"]
-        command = [BIN / "xbench", "matrix", *flags, "--set=record_bytes=100", f"--set=records={records}"]
-        began, most = time.perf_counter(), 0
-        process = psutil.Popen(
-            command,
-            cwd=folder,
-            env=os.environ | {"XBENCH_CACHE": folder},
-            stdout=subprocess.DEVNULL,
-            stderr=subprocess.DEVNULL,
-        )
-        while process.poll() is None:
-            with suppress(psutil.Error):
-                most = max(
-                    most,
-                    sum((info := each.memory_info()).rss - info.shared for each in [process, *process.children(True)]),
-                )
-            time.sleep(0.02)
-        assert process.returncode == 0
-        return time.perf_counter() - began, most
-
-
-def scaling():
-    took, held = (large / small for small, large in zip(_whole_run(400_000), _whole_run(4_000_000), strict=True))
-    yield "a whole run's time at 4,000,000 records / at 400,000", "11 or less", f"{took:.1f}", took <= 11
-    yield "its peak memory, likewise", "1.2 or less", f"{held:.2f}", held <= 1.2
 
 
 def _known(pipelines, **choices):

@@ -5,7 +5,7 @@ from benchmarks.bare import Bare, alternate, best, dataset, ratio
 
 def csv():
     data = dataset("csv", dtype="float", columns=64, records=2**15)
-    torch = [Bare(f"xbench_torch.csv:{name}", data) for name in ("arrow", "arrow_workers")]
+    torch = [Bare(f"xbench_torch.csv:{name}", data) for name in ("arrow_threads", "arrow_workers")]
     alone = Bare("benchmarks.yardsticks:arrow_stream", data)
     rates = alternate([*torch, alone])
     fastest = best(rates, torch)

@@ -5,8 +5,7 @@ import tempfile
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
-from statistics import fmean
+from statistics import fmean, median
 from typing import Any
 
 from xbench import launch
@@ -14,12 +13,16 @@ from xbench.calibration import pipelines
 from xbench.errors import XbenchError
 from xbench.plan.study import assemble
 from xbench.results import measured, statistics
+from xbench.results.model import FAULTS
 from xbench.results.run import Run
 from xbench.results.statistics import Estimate
 from xbench.runner.observer import Observer
 from xbench.scenarios.stream.workload import StreamWorkload
+from xbench.site import pilot
+from xbench.site.sources import BUILT_IN
 
-_RECORDS, _RECORD_BYTES = 16 * 256, 16
+_RECORDS = 16 * 256
+_RECORD_BYTES = 16
 
 
 @dataclass(frozen=True)
@@ -59,36 +62,64 @@ class Readings:
     ratios: dict[Pair, Estimate]
 
 
+@dataclass(frozen=True)
+class WaiterReading:
+    found_to_wait: bool
+    # Its rate through xbench, over that of an uninterrupted loop.
+    relative_rate: float
+
+
+@dataclass(frozen=True)
+class Resolution:
+    """Half-widths of a run's intervals, as shares: the median over backends' best entries, and over all entries."""
+
+    of_best: float | None
+    of_all: float
+
+
 def read_pairs(method: str, **choices: Any) -> Readings:
     """Each interval is that of a case with two entries, the one most ready to give a verdict."""
-    run = _measure(["steady", *(pair.pipeline for pair in PAIRS)], method=method, **choices)
-    found = {each.entry.pipeline: each for each in measured.measured(run.manifest.plan[0], run.lines)}
+    run = _measure_known(["steady", *(pair.pipeline for pair in PAIRS)], method=method, **choices)
+    by_pipeline = {each.entry.pipeline: each for each in measured.measured(run.manifest.plan[0], run.lines)}
     ratios = {}
     for pair in PAIRS:
-        raw = measured.ratio(found["steady"], found[pair.pipeline])
+        raw = measured.ratio(by_pipeline["steady"], by_pipeline[pair.pipeline])
         assert raw
-        ratios[pair] = replace(
-            raw, value=raw.value / pair.length, low=raw.low / pair.length, high=raw.high / pair.length
-        )
+        length = pair.length
+        ratios[pair] = replace(raw, value=raw.value / length, low=raw.low / length, high=raw.high / length)
     return Readings(run.summary["method"].iloc[0], ratios)
 
 
-def read_waiter(waiter: Waiter, **choices: Any) -> tuple[bool, float]:
-    """Whether it was found to wait, and its rate over that of an uninterrupted loop."""
-    row = _measure(["steady", waiter.pipeline], **choices).summary.set_index("pipeline").loc[waiter.pipeline].to_dict()
-    with tempfile.NamedTemporaryFile() as file:
-        file.truncate(_RECORDS * _RECORD_BYTES)
-        work = StreamWorkload(files=[file.name], format="fixed", record_bytes=_RECORD_BYTES)
-        began = time.monotonic()
-        records = sum(len(batch) for _ in range(3) for batch in getattr(pipelines, waiter.pipeline)(work))
-        plain = records / (time.monotonic() - began)
-    return row["method_reason"].startswith(f"known/{waiter.pipeline} waits"), row["records_per_s"] / plain
+def read_waiter(waiter: Waiter, **choices: Any) -> WaiterReading:
+    run = _measure_known(["steady", waiter.pipeline], **choices)
+    entry = f"known/{waiter.pipeline}"
+    (probe,) = [line for line in run.lines if line.kind == "probe" and line.entry == entry]
+    found_to_wait = probe.cores_alone is not None and pilot.waits(probe.cores_alone, probe.cores_in_turns)
+    rate = run.summary.set_index("entry")["records_per_s"][entry]
+    return WaiterReading(found_to_wait, rate / _plain_rate(waiter))
+
+
+def read_real_pipelines(**choices: Any) -> Resolution:
+    """From the standard preset's case of float CSV, on the built-in backends that are installed."""
+    return resolution_of(_measure(scenarios="csv", backends=list(BUILT_IN), set={"dtype": "float"}, **choices))
+
+
+def resolution_of(run: Run) -> Resolution:
+    ranked = run.summary.query("status == 'ok'")
+    ranked = ranked.assign(half_width=ranked["ratio_high"] / ranked["ratio"] - 1)
+    # The summary lists each case's entries from the fastest down. A baseline has no interval.
+    best = ranked.groupby(["case", "backend"]).head(1).query("verdict != 'baseline'")
+    others = ranked.query("verdict != 'baseline'")
+    of_best = median(best["half_width"]) if len(best) else None
+    return Resolution(of_best, median(others["half_width"]))
 
 
 def resolution(readings: Sequence[Readings]) -> float:
     """The smallest difference whose interval would leave out 1: the intervals' typical half-width."""
-    widths = [math.log(ratio.high / ratio.value) for each in readings for ratio in each.ratios.values()]
-    return math.expm1(math.sqrt(fmean(width**2 for width in widths)))
+    squares = []
+    for each in readings:
+        squares += [math.log(ratio.high / ratio.value) ** 2 for ratio in each.ratios.values()]
+    return math.expm1(math.sqrt(fmean(squares)))
 
 
 def is_right(pair: Pair, ratio: Estimate) -> bool:
@@ -97,12 +128,27 @@ def is_right(pair: Pair, ratio: Estimate) -> bool:
     return abs(ratio.value / pair.truth - 1) <= 0.04
 
 
-def _measure(names: list[str], **choices: Any) -> Run:
+def _plain_rate(waiter: Waiter) -> float:
+    pipeline = getattr(pipelines, waiter.pipeline)
+    with tempfile.NamedTemporaryFile() as file:
+        file.truncate(_RECORDS * _RECORD_BYTES)
+        work = StreamWorkload(files=[file.name], format="fixed", record_bytes=_RECORD_BYTES)
+        began = time.monotonic()
+        records = 0
+        for _ in range(3):
+            records += sum(map(len, pipeline(work)))
+        return records / (time.monotonic() - began)
+
+
+def _measure_known(names: list[str], **choices: Any) -> Run:
     settings = {"format": "fixed", "files": 1, "records": _RECORDS, "record_bytes": _RECORD_BYTES}
+    return _measure(scenarios="stream", backends=[pipelines.__file__], pipelines=names, set=settings, **choices)
+
+
+def _measure(**choices: Any) -> Run:
     with tempfile.TemporaryDirectory(prefix="xbench-calibrate-") as out:
-        plan = {"scenarios": "stream", "backends": [str(Path(pipelines.__file__))], "pipelines": names, "set": settings}
-        run = launch.measure(assemble({**plan, **choices, "out": out}), "xbench calibrate", Observer())
+        run = launch.measure(assemble(choices | {"out": out}), "xbench calibrate", Observer())
     for line in run.lines:
-        if line.status != "ok":
+        if line.status in FAULTS:
             raise XbenchError(f"Calibration broke off, since {line.entry} was {line.status}: {line.reason}.")
     return run

@@ -1,9 +1,11 @@
 """A plugin whose pipelines have known speeds. Each reads one file of fixed-length records."""
 
 import hashlib
+import os
 import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from itertools import chain, repeat
 
 import xbench
 from xbench import StreamWorkload
@@ -14,13 +16,15 @@ Batches = Iterator[list[bytes]]
 
 def read(work: StreamWorkload, times: int = 1, spin: int = 0) -> Batches:
     """All the work for a batch, the read included, is done `times` times, so that costs are in exact proportion."""
-    size, step = work.record_bytes, work.record_bytes * work.batch_size
+    size = work.record_bytes
+    batch_bytes = size * work.batch_size
     with open(work.files[0], "rb", buffering=0) as file:
-        for offset in range(0, file.seek(0, 2), step):
+        offsets = range(0, file.seek(0, os.SEEK_END), batch_bytes)
+        for offset in chain.from_iterable(repeat(offsets, work.epochs)):
             for _ in range(times):
                 file.seek(offset)
-                block = file.read(step)
-                batch = [block[at : at + size] for at in range(0, len(block), size)]
+                block = file.read(batch_bytes)
+                batch = [block[start : start + size] for start in range(0, len(block), size)]
                 for _ in range(spin):
                     pass
             yield batch
@@ -29,23 +33,24 @@ def read(work: StreamWorkload, times: int = 1, spin: int = 0) -> Batches:
 SPIN = 30_000
 
 
-@backend.pipeline("stream")
+@backend.pipeline("stream", supports=["epochs"])
 def steady(work: StreamWorkload) -> Batches:
     yield from read(work, 10, SPIN)
 
 
-@backend.pipeline("stream")
+@backend.pipeline("stream", supports=["epochs"])
 def twin(work: StreamWorkload) -> Batches:
     yield from read(work, 10, SPIN)
 
 
-@backend.pipeline("stream")
+@backend.pipeline("stream", supports=["epochs"])
 def heavier(work: StreamWorkload) -> Batches:
     yield from read(work, 11, SPIN)
 
 
 @backend.pipeline("stream")
 def longer(work: StreamWorkload) -> Batches:
+    """It lacks `epochs`, so its whole passes are held against the others' windows."""
     yield from read(work, 55, SPIN)
 
 
@@ -57,7 +62,8 @@ def sleeper(work: StreamWorkload) -> Batches:
 
 
 def compute_then_sleep(batch: list[bytes]) -> list[bytes]:
-    block, until = bytes(2**16), time.thread_time() + 0.02
+    block = bytes(2**16)
+    until = time.thread_time() + 0.02
     while time.thread_time() < until:
         hashlib.sha256(block)  # It releases the GIL.
     time.sleep(0.02)

@@ -42,7 +42,7 @@ PRESETS = {
     "publish": Preset(
         about="more rounds and data, sweeps, a control, and everything proven",
         rounds=10,
-        seconds=0.25,
+        seconds=0.2,
         best_seconds=0.8,
         grids="standard",
         scale=4,

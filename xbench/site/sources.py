@@ -9,7 +9,7 @@ from xbench.errors import XbenchError, unknown
 from xbench.plan.study import Study, is_file
 from xbench.trial.host import GROUP
 
-_BUILT_IN = ("tensorflow", "torch", "caffe2")
+BUILT_IN = ("tensorflow", "torch", "caffe2")
 
 
 @dataclass(frozen=True)
@@ -24,8 +24,8 @@ class Source:
 def installed() -> list[str]:
     """The built-in backends first."""
     names = {point.name for point in metadata.entry_points(group=GROUP)}
-    built_in = [name for name in _BUILT_IN if name in names]
-    return built_in + sorted(names - set(_BUILT_IN))
+    built_in = [name for name in BUILT_IN if name in names]
+    return built_in + sorted(names - set(BUILT_IN))
 
 
 def sources(study: Study) -> list[Source]:
