@@ -26,24 +26,27 @@ _PATIENCE_S = 2
 def rereads(stage: Stage, entry: Entry) -> bool:
     """A small dataset changes in the middle of a pass of many epochs, and the pipeline must come to notice."""
     settings = stage.case.settings
-    kept = int(settings.get("shuffle", 0)) * (entry.workers or 1)
+    workers = entry.workers or 1
+    kept = int(settings.get("shuffle", 0)) * workers
     kept += (int(settings.get("prefetch", 0)) + 64) * stage.case.batch_size
     with miniature(stage, entry, versions=2) as (small, (old, new)):
-        repeats = math.ceil(2 * (_READ_AHEAD + kept) / small.records)
+        # A cache fills during the first epoch, so each worker must be past its own before the data changes.
+        lead_in = (workers + 1) * small.dataset.records
+        repeats = math.ceil((lead_in + 2 * (_READ_AHEAD + kept)) / small.records)
         try:
             with closing(small.start(entry, repeats=repeats)) as trial:
                 trial.call("build")
-                return _notices(trial, old, new)
+                return _notices(trial, lead_in, old, new)
         except Failure as failure:
             if failure.ends_run:
                 raise
             return False
 
 
-def _notices(trial: TrialProcess, old: Dataset, new: Dataset) -> bool:
+def _notices(trial: TrialProcess, lead_in: int, old: Dataset, new: Dataset) -> bool:
     old_hashes = read_hashes(old.hashes)
-    first: Hashes | None = trial.call("next_hashes", 1)
-    if first is None or not np.isin(first, old_hashes).all():
+    first: Hashes | None = trial.call("next_hashes", lead_in)
+    if first is None or len(first) < lead_in or not np.isin(first, old_hashes).all():
         return False
     trial.freeze()
     overwrite(generate.folder_of(old), generate.folder_of(new))
