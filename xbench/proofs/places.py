@@ -40,6 +40,8 @@ class Ordering:
     # How far apart in the pass each two came that are neighbours in the dataset.
     median_separation: float = 0
     share_still_adjacent: float = 1
+    # The share that came at a fixed stride, as from files that are interleaved or workers that take every nth record.
+    share_in_step: float = 1
     # 0 for file order, 1 for a full shuffle.
     mixing: float | None = None
 
@@ -53,8 +55,10 @@ def ordering(stage: Stage, delivered_path: str) -> Ordering:
     if len(places) < 3:
         return Ordering(len(places))
 
-    separations = np.abs(np.diff(arrivals[np.argsort(places)]))
-    jumps = np.abs(np.diff(places[np.argsort(arrivals)]))
+    arrivals_by_place = arrivals[np.argsort(places)]
+    places_by_arrival = places[np.argsort(arrivals)]
+    separations = np.abs(np.diff(arrivals_by_place))
+    jumps = np.abs(np.diff(places_by_arrival))
     # Two random places out of n lie n / 3 apart on average. Interleaving files makes long jumps, and a pass that was
     # stopped early makes separations look wide; only a shuffle does both.
     mixing = min(
@@ -62,4 +66,15 @@ def ordering(stage: Stage, delivered_path: str) -> Ordering:
         (jumps.mean() - 1) / (stage.dataset.records / 3),
         1.0,
     )
-    return Ordering(len(places), float(np.median(separations)), float(np.mean(separations == 1)), float(mixing))
+    return Ordering(
+        records=len(places),
+        median_separation=float(np.median(separations)),
+        share_still_adjacent=float(np.mean(separations == 1)),
+        share_in_step=max(_share_in_step(arrivals_by_place), _share_in_step(places_by_arrival)),
+        mixing=float(mixing),
+    )
+
+
+def _share_in_step(sequence: Places) -> float:
+    steps = np.diff(sequence)
+    return float(np.mean(steps[1:] == steps[:-1]))

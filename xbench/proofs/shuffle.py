@@ -9,6 +9,8 @@ from xbench.site.stage import Stage
 _LEAST_RECORDS = 30
 # A buffer of any size parts at least half of the neighbours, where interleaving whole batches parts few.
 _MOST_ADJACENT = 0.85
+# A buffer of two records keeps about a fifth in step, and a larger one fewer.
+_MOST_IN_STEP = 0.7
 # Neighbours come about 0.7 of a buffer's size apart, and 0.3 of a permuted window's.
 _LEAST_SEPARATION = 0.1
 
@@ -30,6 +32,8 @@ def _problem(stage: Stage, delivered_path: str, workers: int) -> str | None:
         return None
     if found.share_still_adjacent > _MOST_ADJACENT:
         return f"the records came in file order, or its reverse, though shuffle={shuffle}"
+    if found.share_in_step > _MOST_IN_STEP:
+        return f"the records came in file order, only interleaved, though shuffle={shuffle}"
     # Each file or worker may have a buffer of its own, which can't hold more than its share.
     shards = stage.scenario.shards(stage.dataset.workload)
     share = stage.dataset.records / max(shards, workers * stage.case.ranks)
