@@ -34,9 +34,9 @@ def _problem(stage: Stage, delivered_path: str, workers: int) -> str | None:
         return f"the records came in file order, or its reverse, though shuffle={shuffle}"
     if found.share_in_step > _MOST_IN_STEP:
         return f"the records came in file order, only interleaved, though shuffle={shuffle}"
-    # Each file or worker may have a buffer of its own, which can't hold more than its share.
+    # Each file or worker may have a buffer of its own, which can't hold more than its share of the rank's records.
     shards = stage.scenario.shards(stage.dataset.workload)
-    share = stage.dataset.records / max(shards, workers * stage.case.ranks)
+    share = stage.dataset.records / max(shards, workers) / stage.case.ranks
     least = _LEAST_SEPARATION * min(shuffle, share, found.records)
     if found.median_separation < least:
         return (
