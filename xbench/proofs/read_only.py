@@ -6,9 +6,11 @@ from xbench.proofs.finding import Fault, Finding
 
 def prove(candidate: Candidate) -> Finding | None:
     finding = candidate.rehearsal()
-    if finding is None:
-        return None
-    # One that hangs has shown nothing, and would only hang again on the real data.
-    if finding.fault is Fault.WRITES or finding.status == "timeout":
+    if finding and bars_real_data(finding):
         return finding
     return None
+
+
+def bars_real_data(finding: Finding) -> bool:
+    """Of a rehearsal. One that hangs has shown nothing, and would only hang again on the real data."""
+    return finding.fault is Fault.WRITES or finding.status == "timeout"

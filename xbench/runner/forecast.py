@@ -12,7 +12,7 @@ from xbench.datasets.model import DataSpec
 from xbench.plan import entries
 from xbench.plan.schedule import schedule
 from xbench.plan.study import Study
-from xbench.proofs import limit
+from xbench.proofs import limit, read_only, rehearsal
 from xbench.results.model import Case, Entry, Pilot
 from xbench.runner.budget import CaseCost
 from xbench.runner.fleet import Fleet
@@ -196,6 +196,8 @@ def _prepare_sample(site: Site, sample: Case, data: Recipe[Any] | DataSpec, entr
 def _take_glimpse(stage: Stage, entry: Entry) -> _Glimpse | None:
     """None for an entry that fails, and so will take next to no time."""
     try:
+        if _may_harm_users_data(stage, entry):
+            return None
         began = time.monotonic()
         with closing(stage.start(entry)) as trial:
             trial.call("build")
@@ -205,6 +207,14 @@ def _take_glimpse(stage: Stage, entry: Entry) -> _Glimpse | None:
         return _Glimpse(time.monotonic() - began - survey_s, survey)
     except Failure:
         return None
+
+
+def _may_harm_users_data(stage: Stage, entry: Entry) -> bool:
+    """Small or cached data is its own sample, so this trial may meet the user's very files."""
+    if stage.case.data is None:
+        return False
+    finding = rehearsal.rehearse(stage, entry)
+    return finding is not None and read_only.bars_real_data(finding)
 
 
 def _pilot(case: Case, entry: Entry, glimpse: _Glimpse) -> Pilot:
