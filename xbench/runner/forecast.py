@@ -204,9 +204,12 @@ def _take_glimpse(stage: Stage, entry: Entry) -> _Glimpse | None:
             surveying = time.monotonic()
             survey = trial.call("survey", _SURVEY_S, stage.records // 3, False)
             survey_s = time.monotonic() - surveying
-        return _Glimpse(time.monotonic() - began - survey_s, survey)
     except Failure:
         return None
+    # It gave no batch, and its rate is only a stand-in.
+    if not survey.start_s:
+        return None
+    return _Glimpse(time.monotonic() - began - survey_s, survey)
 
 
 def _may_harm_users_data(stage: Stage, entry: Entry) -> bool:
