@@ -60,7 +60,15 @@ class Budget:
         """Once a round has run, its real overhead replaces the forecast."""
         if name in self._unbegun:
             self._begun[name] = self._unbegun.pop(name)
+        if name not in self._begun:
+            self._begun[name] = self._cost_of_renamed()
         if name in self._latest_round:
             latest = self._latest_round[name]
             self._begun[name] = replace(self._begun[name], overhead_s=max(0, now - latest.at - latest.timed_s))
         return self._begun[name]
+
+    def _cost_of_renamed(self) -> CaseCost:
+        """A case that can't have its cold cache is renamed after the forecast. Cases begin in order: it is the next."""
+        if not self._unbegun:
+            return CaseCost(0, 0, 0)
+        return self._unbegun.pop(next(iter(self._unbegun)))
