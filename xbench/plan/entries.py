@@ -1,5 +1,6 @@
 """The entries of each case, from the pipelines on offer."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from fnmatch import fnmatchcase
@@ -15,6 +16,7 @@ from xbench.scenarios.settings import Role, spell
 def enter(drafts: Sequence[Draft], backends: Sequence[BackendInfo], study: Study) -> list[Case]:
     """The plan. A case for which no pipeline is on offer is left out."""
     _check_patterns(study.pipelines, backends)
+    backends = [_with_baseline_as_standard(backend, study.baseline) for backend in backends]
     plan = []
     everyone: list[Entry] = []
     for draft in drafts:
@@ -31,6 +33,17 @@ def enter(drafts: Sequence[Draft], backends: Sequence[BackendInfo], study: Study
     if study.baseline is not None:
         _check_baseline(study.baseline, everyone)
     return plan
+
+
+def _with_baseline_as_standard(backend: BackendInfo, baseline: str | None) -> BackendInfo:
+    """Naming a pipeline in --baseline brings it in, as naming it in --pipelines does."""
+    # An entry's name may go on with ":WORKERS" and "@ENVIRONMENT".
+    named = re.sub(r"(:\d+)?(@\d+)?$", "", baseline or "")
+    pipelines = []
+    for pipeline in backend.pipelines:
+        is_baseline = _full_name(backend, pipeline) == named
+        pipelines.append(replace(pipeline, standard=pipeline.standard or is_baseline))
+    return replace(backend, pipelines=pipelines)
 
 
 def _entries(draft: Draft, backends: Sequence[BackendInfo], patterns: Sequence[str]) -> list[Entry]:
