@@ -1,5 +1,7 @@
 """What a reader should know of how a case's figures came about."""
 
+import math
+
 from xbench.report import words
 from xbench.report.findings.standings import Row, Standings, names
 
@@ -37,7 +39,7 @@ def use_of_workers(standings: Standings) -> list[str]:
     cpus = min((machine.cpus_used for machine in standings.manifest.machines), default=0)
     # Ranks that share a machine share its CPUs.
     machines = len(standings.machine.split(" + "))
-    ranks_here = max(1, standings.case.ranks // machines)
+    ranks_here = math.ceil(standings.case.ranks / machines)
 
     sentences = []
     crowded = [row for row in parallel if (row.entry.workers or 1) * ranks_here > cpus]
