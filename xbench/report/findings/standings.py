@@ -188,11 +188,16 @@ class Standings:
             return "local"
         return row.entry.label
 
+    def comparisons_for(self, one: Row, other: Row, metric: Metric) -> int:
+        """How many comparisons that of these two is corrected for."""
+        best = self.rivals[0]
+        if metric is RATE and best in (one, other):
+            return measured.comparisons_with_best(best.measured, [row.measured for row in self.ranked])
+        return self.comparisons
+
     def gap(self, one: Row, other: Row, metric: Metric = RATE) -> Gap:
         """Paired by round, and corrected for these two having been picked afterwards."""
-        comparisons = self.comparisons
-        if metric is RATE and self.rivals[0] in (one, other):
-            comparisons = measured.comparisons_with_best(self.rivals[0].measured, [row.measured for row in self.ranked])
+        comparisons = self.comparisons_for(one, other, metric)
         if metric.less_is_better:
             ratio = measured.ratio(other.measured, one.measured, comparisons, metric.of_trial)
         else:
