@@ -4,8 +4,6 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-import numpy as np
-
 from xbench.results import statistics
 from xbench.results.model import Case, Entry, Manifest, Trial
 
@@ -71,20 +69,7 @@ def ratio(one: Measured, other: Measured, comparisons: int = 1, figure: Figure =
     if not shared:
         return None
     ratios = [ours[number] / theirs[number] for number in shared]
-
-    our_parts = _parts(one, shared)
-    their_parts = _parts(other, shared)
-    if figure is rate and our_parts and their_parts:
-        return statistics.mean(ratios, comparisons, np.divide(our_parts, their_parts).tolist())
     return statistics.mean(ratios, comparisons)
-
-
-def _parts(one: Measured, rounds: Sequence[int | None]) -> list[list[float]]:
-    """Empty unless every one of those rounds has them."""
-    by_round = {trial.round: trial.parts for trial in one.timed if trial.parts}
-    if all(number in by_round for number in rounds):
-        return [by_round[number] for number in rounds]
-    return []
 
 
 def comparisons_with_best(best: Measured, ranked: Sequence[Measured]) -> int:

@@ -36,38 +36,18 @@ def pairs(entries: int, baseline_was_chosen: bool) -> int:
     return max(1, math.comb(entries, 2))
 
 
-def mean(values: Sequence[float], comparisons: int = 1, parts: Sequence[Sequence[float]] = ()) -> Estimate:
+def mean(values: Sequence[float], comparisons: int = 1) -> Estimate:
     """A t interval on the logarithms of the rounds' values, with Bonferroni's correction.
 
-    `parts` holds, for each round, the same figure over several consecutive stretches of it.
+    Only rounds count as samples. The scatter within a round says nothing of what differs from process to process, and
+    a few rounds too often hide that by chance.
     """
     logs = np.log(np.asarray(values, float))
     rounds = len(logs)
     if rounds < 2:
         return _estimate(float(logs.mean()), math.nan, 0, comparisons, rounds)
-    variance = float(logs.var(ddof=1))
-    freedom: float = rounds - 1
-    if len(parts):
-        variance, freedom = _with_parts(variance, np.log(np.asarray(parts, float)))
-    return _estimate(float(logs.mean()), math.sqrt(variance / rounds), freedom, comparisons, rounds)
-
-
-def _with_parts(between: float, log_parts: np.ndarray) -> tuple[float, float]:
-    """The variance of a round's value and its degrees of freedom, from the scatter between rounds and within them.
-
-    The scatter within rounds implies a variance, which is known well. Whatever the rounds show beyond that belongs to
-    their processes, and is known only from the few rounds.
-    """
-    rounds, stretches = log_parts.shape
-    within = float(log_parts.var(axis=1, ddof=1).mean()) / stretches
-    within_freedom = rounds * (stretches - 1)
-    between_freedom = rounds - 1
-    if between <= within:
-        freedom = within_freedom + between_freedom
-        return (within * within_freedom + between * between_freedom) / freedom, freedom
-    # Satterthwaite's approximation.
-    excess = between - within
-    return between, between**2 / (within**2 / within_freedom + excess**2 / between_freedom)
+    error = math.sqrt(float(logs.var(ddof=1)) / rounds)
+    return _estimate(float(logs.mean()), error, rounds - 1, comparisons, rounds)
 
 
 def paired_ratio(values: Sequence[float], baseline: Sequence[float], comparisons: int = 1) -> Estimate:
