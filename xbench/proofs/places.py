@@ -46,7 +46,7 @@ class Ordering:
     mixing: float | None = None
 
 
-def ordering(stage: Stage, delivered_path: str) -> Ordering:
+def ordering(stage: Stage, delivered_path: str, workers: int = 1) -> Ordering:
     delivered = np.fromfile(delivered_path, np.uint64, min(_SAMPLE, stage.dataset.records))
     distinct, arrivals = np.unique(delivered, return_index=True)
     places, copies = locate(distinct, stage.dataset.hashes)
@@ -66,15 +66,22 @@ def ordering(stage: Stage, delivered_path: str) -> Ordering:
         (jumps.mean() - 1) / (stage.dataset.records / 3),
         1.0,
     )
+    # Workers that take every nth record, and share a seed, move neighbours together. So look at each one's own too.
+    stride = min(workers, len(places) // 3)
+    own_separations = np.abs(_steps(arrivals_by_place, stride))
     return Ordering(
         records=len(places),
-        median_separation=float(np.median(separations)),
+        median_separation=float(max(np.median(separations), np.median(own_separations))),
         share_still_adjacent=float(np.mean(separations == 1)),
-        share_in_step=max(_share_in_step(arrivals_by_place), _share_in_step(places_by_arrival)),
+        share_in_step=max(_share_in_step(arrivals_by_place, stride), _share_in_step(places_by_arrival, 1)),
         mixing=float(mixing),
     )
 
 
-def _share_in_step(sequence: Places) -> float:
-    steps = np.diff(sequence)
-    return float(np.mean(steps[1:] == steps[:-1]))
+def _steps(sequence: Places, stride: int) -> Places:
+    return sequence[stride:] - sequence[:-stride]
+
+
+def _share_in_step(sequence: Places, stride: int) -> float:
+    changes = _steps(_steps(sequence, stride), stride)
+    return float(np.mean(changes == 0))

@@ -27,7 +27,7 @@ def prove(candidate: Candidate) -> Finding | None:
 
 def _problem(stage: Stage, delivered_path: str, workers: int) -> str | None:
     shuffle = int(stage.case.settings["shuffle"])
-    found = places.ordering(stage, delivered_path)
+    found = places.ordering(stage, delivered_path, workers)
     if found.records < _LEAST_RECORDS:
         return None
     if found.share_still_adjacent > _MOST_ADJACENT:
