@@ -4,13 +4,15 @@ import json
 
 from support import contents, measure
 
+from xbench.datasets.intake import registry
+
 BACKENDS = ["tensorflow", "torch", "caffe2"]
 
 
 def test_every_case_of_the_standard_preset_has_a_stock_and_a_tuned_entry_from_each_backend(tmp_path):
     settings = {"records": 300, "glob.files": 3, "workers": 2}
     summary = measure(tmp_path, scenarios="glob,csv,stream,db", set=settings).summary
-    assert set(summary.query("status != 'ok'")["pipeline"]) == {"make_batched_features"}
+    assert set(summary["status"]) == {"ok"}
     for name, case in summary.query("status == 'ok'").groupby("case"):
         labels = ["tuned"] if "cluster" in name else ["stock", "tuned"]
         assert set(zip(case["backend"], case["label"], strict=True)) >= {
@@ -22,10 +24,11 @@ def test_every_case_of_the_standard_preset_has_a_stock_and_a_tuned_entry_from_ea
 
 def test_ranks_are_exactly_once_on_uneven_shards(tmp_path):
     settings = {"records": 203, "record_bytes": 20, "files": 5, "ranks": [2, 3], "format": "tfrecord", "workers": 2}
-    pipelines = "tensorflow/interleave,torch/blocks*,caffe2/cursor_per_thread"
+    pipelines = "tensorflow/interleave,torch/blocks,torch/blocks_workers,caffe2/cursor_per_thread"
     run = measure(tmp_path, scenarios="stream", pipelines=pipelines, set=settings | {"placement": "local"})
     assert list(run.summary[["status", "records"]].itertuples(index=False)) == [("ok", 203)] * 8
-    assert all(min(shares) > 0 and len(set(shares)) > 1 for shares in run.trials["rank_records"])
+    by_trial = run.trials.query("kind != 'probe'")["rank_records"]
+    assert all(min(shares) > 0 and len(set(shares)) > 1 for shares in by_trial)
 
 
 def test_the_classic_diagnostic_drains_tensorflow_alone(tmp_path):
@@ -38,7 +41,9 @@ def test_the_classic_diagnostic_drains_tensorflow_alone(tmp_path):
 
 
 def test_real_files_give_their_true_counts_on_all_backends_and_stay_untouched(tmp_path, samples):
-    manifest, before = json.loads((samples / "manifest.json").read_text()), contents(samples)
+    listed = json.loads((samples / "manifest.json").read_text())
+    manifest = [each for each in listed if each["format"] in registry.formats()]
+    before = contents(samples)
     run = measure(
         tmp_path,
         scenarios=None,

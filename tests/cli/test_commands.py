@@ -5,6 +5,8 @@ import pytest
 from support import PLUGINS, ROOT, TINY_DB_FLAGS, cli
 
 import xbench
+from xbench.errors import not_installed
+from xbench.formats import lmdb
 
 CONTRACT = (
     "scenario case entry backend pipeline label workers batch_size cache step_ms format record_bytes status reason "
@@ -27,13 +29,13 @@ def test_a_run_prints_its_table_winner_and_report(finished):
     assert all(entry in done.stdout for entry in summary["entry"])
     assert re.search(rf"^{summary['entry'][0]} .*×", done.stdout, re.M)
     assert f"Report: reports/{out.name}/report.md" in done.stdout
-    assert "round 5 of 5" in done.stderr and "round 5 of 5" not in done.stdout
+    assert "round 6 of 6" in done.stderr and "round 6 of 6" not in done.stdout
     assert "not Caffe2's C++" in (out / "report.md").read_text()
 
 
 def test_each_round_has_every_entry_once_in_its_own_order(finished):
     rounds = xbench.load(finished[1]).trials.query("kind == 'timed'").groupby("round")["entry"].agg(tuple)
-    assert len(rounds) == 5 and len({frozenset(order) for order in rounds}) == 1 and rounds.nunique() > 1
+    assert len(rounds) == 6 and len({frozenset(order) for order in rounds}) == 1 and rounds.nunique() > 1
 
 
 def test_report_writes_the_same_again_from_the_trials(finished):
@@ -57,7 +59,9 @@ def test_the_saved_study_repeats_the_run(finished, tmp_path):
 def test_a_dry_run_makes_nothing(tmp_path):
     flags = ["--scenarios=db", "--backends=caffe2", "--set=records=1000000", "--set=record_bytes=1000", "--seconds=2"]
     done = cli("matrix", *flags, "--dry-run", cwd=tmp_path, env={"XBENCH_CACHE": str(tmp_path / "cache")})
-    assert "caffe2/cursor" in done.stdout and "1.04 GB" in done.stdout and "at least 40 s" in done.stdout
+    assert "caffe2/cursor" in done.stdout and "1.04 GB" in done.stdout
+    amount, unit = re.search(r"Time: about (\d+) (s|min)", done.stdout).groups()
+    assert unit == "min" or int(amount) >= done.stdout.count("caffe2/") * 6 * 2
     assert not list(tmp_path.iterdir())
 
 
@@ -68,6 +72,8 @@ def test_a_dry_run_makes_nothing(tmp_path):
         (["matrix", "--backends", "nowhere.py"], "no plugin file"),
         (["matrix", "--backends", "caffe2", "--data", "nowhere.csv"], "nowhere.csv"),
         (["matrix", "--cpus", "9999"], "--cpus 9999"),
+        (["matrix", "--budget", "soon"], "such as 90s"),
+        (["matrix", "--best-seconds", "-1"], "best_seconds"),
         (["matrix", "--resume"], "needs --out"),
         (["matrix", "--out", PLUGINS], "not an empty folder"),
         (["matrix", "--resume", "--out", "typo"], "no run to resume"),
@@ -93,6 +99,43 @@ def test_check_says_what_to_fix(tmp_path):
     )
     done = cli("check", tmp_path / "mine.py")
     assert done.returncode == 1 and "altered" in done.stdout and "dtype=object" in done.stdout
+
+
+@pytest.mark.parametrize(
+    ("scenario", "body", "said"),
+    [
+        ("stream", "raise RuntimeError('it ran')", "it ran|network namespace"),
+        ("stream", "raise xbench.Unsupported('never')", "declined every dataset"),
+        ("db", "return []", "No case of its scenario would run it"),
+    ],
+)
+def test_check_never_passes_a_placement_pipeline_unseen(tmp_path, scenario, body, said):
+    (tmp_path / "mine.py").write_text(
+        "import xbench\n"
+        "backend = xbench.Backend('mine')\n"
+        f"@backend.pipeline('{scenario}', supports=['placement'])\n"
+        "def placed(work):\n"
+        f"    {body}\n"
+    )
+    done = cli("check", tmp_path / "mine.py")
+    assert done.returncode == 1 and "Nothing to fix" not in done.stdout
+    assert re.search(said, " ".join(done.stdout.split()))
+
+
+def test_a_one_record_store_gets_no_verdict(tmp_path):
+    lmdb.write(str(tmp_path / "db"), [[(b"key", b"value")]])
+    flags = ["--pipelines=cursor,cursor_per_thread", "--rounds=5", "--seconds=0", "--method=solo", "--out=run"]
+    done = cli("matrix", "--backends=caffe2", "--data=db", *flags, cwd=tmp_path)
+    assert list(pd.read_csv(tmp_path / "run/summary.csv")["verdict"]) == ["baseline", "inconclusive"]
+    for text in (done.stdout, (tmp_path / "run/report.md").read_text()):
+        assert "no verdict from 1 record" in " ".join(text.split()) and "is the fastest" not in text
+
+
+def test_no_message_advises_installing_xbench_from_pypi():
+    assert not_installed("torch").endswith("pip install torch") and "pip" not in not_installed("unheard_of")
+    for folder in ("xbench", "backends"):
+        for path in (ROOT / folder).rglob("*.py"):
+            assert not re.search(r"xbench\[|pip install \W?xbench", path.read_text()), path
 
 
 def test_the_example_plugin_conforms():

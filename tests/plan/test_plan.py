@@ -7,8 +7,8 @@ from xbench.plan.study import assemble
 from xbench.results.model import BackendInfo, PipelineInfo
 
 
-def pipeline(scenario, name, label="stock", supports=()):
-    return PipelineInfo(scenario, name, label, list(supports), False, "", "", [])
+def pipeline(scenario, name, label="stock", supports=(), standard=True):
+    return PipelineInfo(scenario, name, label, list(supports), False, "", "", [], standard)
 
 
 BACKENDS = [
@@ -148,3 +148,24 @@ def test_a_bad_plan_names_its_fault(choices, cause):
 def test_generated_datas_settings_do_not_go_with_a_users():
     with pytest.raises(XbenchError, match="--max-records"):
         drafts(own=[cases.Own("csv", "a.csv")], set=["records=5"])
+
+
+@pytest.mark.parametrize(
+    ("choices", "is_entered"),
+    [
+        ({}, False),
+        ({"preset": "quick"}, False),
+        ({"baseline": "a/plain"}, False),
+        ({"preset": "publish"}, True),
+        ({"preset": "classic"}, True),
+        ({"pipelines": "a/*"}, True),
+        ({"baseline": "a/beaten"}, True),
+        ({"baseline": "a/beaten:4"}, True),
+        ({"set": ["step_ms=5"]}, True),
+    ],
+)
+def test_a_pipeline_that_is_not_standard_runs_only_when_asked_for(choices, is_entered):
+    offered = [pipeline("db", "plain"), pipeline("db", "beaten", supports=["workers"], standard=False)]
+    choices = choices | {"scenarios": "db"}
+    case, *_ = entries.enter(drafts(**choices), [BackendInfo("a", pipelines=offered)], assemble(choices))
+    assert any(entry.pipeline == "beaten" for entry in case.entries) == is_entered

@@ -1,6 +1,7 @@
 import pytest
 
 from xbench import XbenchError
+from xbench.plan.presets import PRESETS
 from xbench.plan.study import assemble
 
 
@@ -24,7 +25,7 @@ def test_a_saved_study_repeats_itself(tmp_path):
     study = assemble(choices | {"preset": "publish", "pipelines": "torch/*"})
     (tmp_path / "study.toml").write_text(study.toml())
     assert assemble({"study": tmp_path / "study.toml"}) == study
-    assert (study.rounds, study.python) == (20, {"torch": ["/a", "/b"]})
+    assert (study.rounds, study.python) == (10, {"torch": ["/a", "/b"]})
 
 
 @pytest.mark.parametrize(
@@ -34,6 +35,10 @@ def test_a_saved_study_repeats_itself(tmp_path):
         ('[[data]]\npath = "a"\ndelimeter = ";"', "Did you mean 'delimiter'"),
         ('[[data]]\nformat = "csv"', "needs a path"),
         ("rounds = ", "not valid TOML"),
+        ('budget = "soon"', "such as 90s, 10m or 1h"),
+        ("budget = -5", "such as 90s"),
+        ('budget = "0s"', "Bad value for budget"),
+        ("best-seconds = -1", "best_seconds, -1"),
         ("rounds = 0", "rounds, 0"),
         ('seconds = "long"', "seconds, 'long'"),
         ("seconds = nan", "seconds"),
@@ -49,3 +54,25 @@ def test_a_bad_study_names_its_fault(tmp_path, text, cause):
     (tmp_path / "study.toml").write_text(text)
     with pytest.raises(XbenchError, match=cause):
         assemble({"study": tmp_path / "study.toml"})
+
+
+@pytest.mark.parametrize(("given", "seconds"), [("90s", 90), (90, 90), ("10m", 600), ("1.5 min", 90), ("2H", 7200)])
+def test_a_budget_is_a_duration_and_is_saved(tmp_path, given, seconds):
+    study = assemble({"budget": given})
+    assert study.budget == seconds and study.seconds < PRESETS["standard"].seconds
+    (tmp_path / "study.toml").write_text(study.toml())
+    assert assemble({"study": tmp_path / "study.toml"}) == study
+
+
+def test_seconds_hold_for_every_entry_unless_best_seconds_are_given_too(tmp_path):
+    def times(**choices):
+        study = assemble(choices)
+        return study.seconds, study.best_seconds
+
+    standard = PRESETS["standard"]
+    assert times() == (standard.seconds, standard.best_seconds)
+    assert times(seconds=0.1) == times(seconds=0.1, budget="1h") == (0.1, 0)
+    assert times(best_seconds=3) == (standard.seconds, 3)
+    assert times(seconds=0.1, best_seconds=3) == (0.1, 3)
+    (tmp_path / "study.toml").write_text(assemble({}).toml())
+    assert times(study=tmp_path / "study.toml", seconds=0.1) == (0.1, 0)

@@ -1,5 +1,3 @@
-import re
-
 import pytest
 from report.made_up import Contest, make_run, one_case
 from report.made_up import Contestant as C
@@ -169,8 +167,9 @@ def test_a_lesser_start_up_matters_only_in_a_backends_best():
 
 def test_many_page_faults_are_a_caution_until_the_heap_is_kept():
     run = one_case(C("a/x", timed={"page_faults": 3_000_000}), C("b/y", 2000, timed={"page_faults": 1000}))
-    assert "Fresh memory may slow a/x:" in cautions(run) and "MALLOC_TRIM_THRESHOLD_=" in cautions(run)
-    run.manifest.machines[0].variables.update(re.findall(r"(MALLOC_\w+)=(\d+)", cautions(run)))
+    assert "Fresh memory may slow a/x:" in cautions(run) and "--set allocator=retain" in cautions(run)
+    assert not cautions(one_case(C("a/x", timed={"page_faults": 3_000_000}), settings={"allocator": "retain"}))
+    run.manifest.machines[0].variables["MALLOC_TRIM_THRESHOLD_"] = "1000000000"
     assert not cautions(run)
 
 
@@ -192,3 +191,16 @@ def test_the_terminal_table_fits(name, settings, rounds):
     assert {row[0][-2:] for row in rows[:2]} == {":1", ":7"}
     assert "unavailable" in rows[2]
     assert {"verdict", "utilisation"} & set(headers)
+
+
+def test_the_caution_and_the_summary_ask_for_the_same_rounds():
+    also_rans = [C(f"c/slow{number}", 10) for number in range(8)]
+    run = one_case(C("a/x", 1200, noise=0.2), C("b/y", 1000, noise=0.2), *also_rans, draw=4)
+    assert f"--rounds {run.summary.rounds_needed.max()} would settle" in cautions(run)
+
+
+def test_a_few_records_give_no_verdict_however_large_the_gap():
+    run = make_run([Contest("db", [C("a/x", 1e6), C("b/y", 10), C("c/z", 1)], records=1)])
+    assert list(run.summary["verdict"]) == ["baseline", "inconclusive", "inconclusive"]
+    assert "no verdict from 1 record" in findings(run)[0] and "at least 100 records" in cautions(run)
+    assert standings(run).winning_backend() is None

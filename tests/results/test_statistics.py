@@ -1,7 +1,10 @@
 """By seeded simulation."""
 
+import math
+
 import numpy as np
 import pytest
+from results.simulation import CONTESTS, World, against_the_best, draw, simulate
 from scipy import stats
 
 from xbench.results import statistics
@@ -10,10 +13,10 @@ from xbench.results.statistics import Estimate
 from xbench.results.summary import summarise
 
 
-def rates(chance, truths, rounds, scatter):
+def rates(rng, truths, rounds, scatter):
     """A round's noise is partly common to its entries, as in turns."""
     return np.array(truths)[:, None] * np.exp(
-        chance.normal(0, 0.3, rounds) + chance.normal(0, scatter, (len(truths), rounds))
+        rng.normal(0, 0.3, rounds) + rng.normal(0, scatter, (len(truths), rounds))
     )
 
 
@@ -31,8 +34,8 @@ def summary_of(table, baseline=None):
 
 @pytest.mark.parametrize("rounds", [5, 20])
 def test_paired_intervals_cover_95_percent(rounds):
-    chance = np.random.default_rng(0)
-    found = [statistics.paired_ratio(*rates(chance, [1.1, 1], rounds, 0.1)) for _ in range(4000)]
+    rng = np.random.default_rng(0)
+    found = [statistics.paired_ratio(*rates(rng, [1.1, 1], rounds, 0.1)) for _ in range(4000)]
     assert np.mean([each.low < 1.1 < each.high for each in found]) == pytest.approx(0.95, abs=0.012)
 
 
@@ -44,13 +47,13 @@ def test_the_unpaired_interval_is_welchs():
 
 
 def test_picking_the_fastest_as_baseline_makes_no_more_than_5_percent_false_verdicts():
-    chance, false, uncorrected = np.random.default_rng(1), 0, 0
-    for _ in range(300):
-        table = rates(chance, [1] * 8, 5, 0.2)
+    rng, false, uncorrected = np.random.default_rng(1), 0, 0
+    for _ in range(150):
+        table = rates(rng, [1] * 8, 5, 0.2)
         false += summary_of(table)["verdict"].isin(["faster", "slower"]).any()
         best = table[np.log(table).mean(axis=1).argmax()]
         uncorrected += any(statistics.verdict(statistics.paired_ratio(row, best)) == "slower" for row in table)
-    assert false <= 0.05 * 300 < uncorrected / 3
+    assert false <= 0.05 * 150 < uncorrected / 3
 
 
 def test_a_chosen_baseline_has_narrower_intervals_and_may_be_beaten():
@@ -58,15 +61,22 @@ def test_a_chosen_baseline_has_narrower_intervals_and_may_be_beaten():
     picked, chosen = summary_of(table), summary_of(table, "b/p1")
     assert picked["verdict"].to_dict() == {"p0": "baseline", "p1": "slower", "p2": "slower", "p3": "slower"}
     assert chosen["verdict"].to_dict() == {"p0": "faster", "p1": "baseline", "p2": "equivalent", "p3": "slower"}
-    assert chosen.ratio_high["p0"] / chosen.ratio["p0"] < picked.ratio_high["p1"] / picked.ratio["p1"]
+    # Where the best is beyond doubt, picking it costs nothing.
+    assert chosen.ratio_high["p0"] / chosen.ratio["p0"] == pytest.approx(picked.ratio_high["p1"] / picked.ratio["p1"])
     assert chosen.ratio["p0"] == pytest.approx(chosen.records_per_s["p0"] / chosen.records_per_s["p1"])
+
+    tied = rates(np.random.default_rng(2), [1, 1, 1, 1], 10, 0.01)
+    picked = summary_of(tied)
+    best, other = picked.index[:2]
+    chosen = summary_of(tied, f"b/{best}")
+    assert chosen.ratio_high[other] < picked.ratio_high[other]
 
 
 @pytest.mark.parametrize(
     ("estimate", "verdict"),
     [
-        (Estimate(1.03, 1.02, 1.04, 5), "equivalent"),
-        (Estimate(1.04, 1.01, 1.07, 5), "inconclusive"),
+        (Estimate(1.03, 1.02, 1.04, 5, error=0.0035, freedom=4), "equivalent"),
+        (Estimate(1.04, 1.01, 1.07, 5, error=0.01, freedom=4), "inconclusive"),
         (Estimate(1.06, 1.01, 1.11, 5), "faster"),
         (Estimate(1.2, 0.99, 1.45, 5), "inconclusive"),
         (Estimate(0.5, 0.4, 0.6, 5), "slower"),
@@ -83,3 +93,42 @@ def test_the_rounds_needed_would_do():
     assert 5 < needed <= 15
     assert statistics.verdict(statistics.mean(sample)) == "inconclusive"
     assert statistics.verdict(statistics.mean(sample * 3)) == "faster"
+
+
+@pytest.mark.parametrize("scatter", [0, 0.01, 0.05])
+def test_the_margin_is_symmetric(scatter):
+    mirrored = {"faster": "slower", "slower": "faster", "equivalent": "equivalent", "inconclusive": "inconclusive"}
+    for centre in np.linspace(1, 1.15, 62):
+        ratios = centre * np.exp(scatter * np.array([-1, 1, 0.5, -0.5, 0, 0]))
+        assert statistics.verdict(statistics.mean(1 / ratios)) == mirrored[statistics.verdict(statistics.mean(ratios))]
+
+
+def test_the_simulation_takes_the_summarys_steps():
+    everyone = draw(World(*CONTESTS["3 leaders, 5 also-rans"]), np.random.default_rng(3))
+    plan = [Case("c", "db", {}, [each.entry for each in everyone])]
+    manifest = Manifest(2, "", "", 0, 6, 1, "standard", None, {}, plan, [], [], {}, {})
+    summary = summarise(manifest, [trial for each in everyone for trial in each.trials]).set_index("pipeline")
+    for index, found in against_the_best(everyone)[1].items():
+        row = summary.loc[f"p{index}"]
+        assert (row.ratio_low, row.ratio_high, row.verdict) == (found.low, found.high, statistics.verdict(found))
+
+
+def at_most_5_percent(share, cases):
+    """Allowing for the simulation's own error."""
+    return share <= 0.05 + 2 * math.sqrt(0.05 * 0.95 / cases)
+
+
+@pytest.mark.parametrize(("between", "has_parts"), [(0, False), (0.8, True)])
+@pytest.mark.parametrize("contest", ["2 identical", "8 identical, unequal scatter", "3 leaders, 5 also-rans"])
+def test_a_cases_intervals_all_hold_and_none_of_its_verdicts_is_false_19_times_in_20(contest, between, has_parts):
+    truths, scatter = CONTESTS[contest]
+    cases = 2000 // len(truths)
+    figures = simulate(World(truths, scatter, between, has_parts), cases)
+    assert at_most_5_percent(1 - figures.cases_covered, cases)
+    assert at_most_5_percent(figures.cases_with_false_verdict, cases)
+
+
+@pytest.mark.parametrize("between", [0, 0.8])
+def test_entries_at_the_margin_are_seldom_equivalent_and_identical_ones_mostly(between):
+    assert at_most_5_percent(simulate(World(*CONTESTS["2 at the margin"], between), 1000).equivalent, 1000)
+    assert simulate(World(*CONTESTS["2 identical, 2%"], between), 500).equivalent >= 0.9

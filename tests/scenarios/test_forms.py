@@ -1,19 +1,20 @@
 import numpy as np
 import pyarrow as pa
 import pytest
-from xbench.trial.forms import Reader
 
 from xbench import Column, CsvWorkload, GlobWorkload
 from xbench.records import hash_blobs, hash_rows, hash_text
+from xbench.scenarios.batches import Malformed
+from xbench.scenarios.csv.batches import Rows
 from xbench.scenarios.db.batches import hash_pairs
-from xbench.trial.messages import Failure
+from xbench.scenarios.glob.batches import Paths
 
 TABLE = CsvWorkload(files=[], columns=(Column("a", "number"), Column("b", "text"), Column("c", "number")), na="NA")
 NUMBERS = np.array([[1, np.nan], [0, 2]], np.float32)
 
 
 def hashed(numbers=NUMBERS, texts=(["é", ""],), aliases=()):
-    return Reader(TABLE, aliases).rows((numbers, texts)).tolist()
+    return Rows(TABLE, aliases).hashes((numbers, texts)).tolist()
 
 
 def test_hashes_never_change_between_releases():
@@ -62,10 +63,10 @@ class Lazy(bytes):
     ],
 )
 def test_a_malformed_batch_is_wrong(batch, cause):
-    with pytest.raises(Failure, match=cause):
-        Reader(TABLE, ()).rows(batch)
+    with pytest.raises(Malformed, match=cause):
+        Rows(TABLE).hashes(batch)
 
 
 def test_a_path_may_be_full_or_relative(tmp_path):
-    reader = Reader(GlobWorkload(root=str(tmp_path), pattern="*"), ())
-    assert len(set(reader.paths([tmp_path / "a/b", f"{tmp_path}/a/b".encode(), "./a/b"]).tolist())) == 1
+    form = Paths(GlobWorkload(root=str(tmp_path), pattern="*"))
+    assert len(set(form.hashes([tmp_path / "a/b", f"{tmp_path}/a/b".encode(), "./a/b"]).tolist())) == 1
