@@ -7,11 +7,10 @@ import numpy as np
 
 from xbench.plan.presets import PRESETS
 from xbench.results import statistics
-from xbench.results.measured import Measured, comparisons_with_best, rate, ratio
+from xbench.results.measured import Measured, comparisons_with, rate, ratio
 from xbench.results.model import Entry, Trial
 
 ROUNDS = PRESETS["standard"].rounds
-PARTS = 4
 EDGE = 1 + statistics.MARGIN
 
 
@@ -21,18 +20,14 @@ class World:
 
     truths: tuple
     scatter: float | tuple = 0.1
-    # The share of that variance which belongs to a trial's process, and so is the same in all its parts.
-    between: float = 0
-    has_parts: bool = True
 
 
 @dataclass
 class Figures:
-    """Shares of the intervals, but for the two that say `cases`."""
+    """Shares of the intervals, but for the one that says `cases`."""
 
     covered: float = 0
     equivalent: float = 0
-    cases_covered: float = 0
     cases_with_false_verdict: float = 0
     # Of the logarithm of the ratio, on average.
     half_width: float = 0
@@ -40,21 +35,17 @@ class Figures:
 
 def draw(world, rng):
     entries = len(world.truths)
-    common = rng.normal(0, 0.3, (1, ROUNDS, PARTS))
-    of_process = rng.normal(0, math.sqrt(world.between), (entries, ROUNDS, 1))
-    of_part = rng.normal(0, math.sqrt(PARTS * (1 - world.between)), (entries, ROUNDS, PARTS))
-    scatter = np.reshape(world.scatter, (-1, 1, 1))
-    logs = np.log(world.truths).reshape(-1, 1, 1) + common + scatter * (of_process + of_part)
+    common = rng.normal(0, 0.3, (1, ROUNDS))
+    own = np.reshape(world.scatter, (-1, 1)) * rng.normal(0, 1, (entries, ROUNDS))
+    rates = np.reshape(world.truths, (-1, 1)) * np.exp(common + own)
 
     everyone = []
-    for index, rounds in enumerate(logs):
-        entry = Entry(f"b/p{index}", "b", f"p{index}", "stock", None)
+    for index, rounds in enumerate(rates.tolist()):
+        backend = f"b{index % 3}"
+        entry = Entry(f"{backend}/p{index}", backend, f"p{index}", "stock", None)
         trials = []
-        for number, log_parts in enumerate(rounds.tolist(), 1):
-            timing = {"records": 1000, "passes": 1, "seconds": 1000 / math.exp(sum(log_parts) / PARTS)}
-            if world.has_parts:
-                timing["parts"] = list(map(math.exp, log_parts))
-            trials.append(Trial("c", entry.name, "timed", round=number, method="turns", **timing))
+        for number, speed in enumerate(rounds, 1):
+            trials.append(Trial("c", entry.name, "timed", records=1000, round=number, passes=1, seconds=1000 / speed))
         everyone.append(Measured(entry, trials))
     return everyone
 
@@ -63,7 +54,7 @@ def against_the_best(everyone):
     """The best entry's index, and the others' ratios to it by theirs, as in the summary."""
     totals = [math.prod(map(rate, each.trials)) for each in everyone]
     best = totals.index(max(totals))
-    comparisons = comparisons_with_best(everyone[best], everyone)
+    comparisons = comparisons_with(everyone[best], everyone)
     others = [index for index in range(len(everyone)) if index != best]
     return best, {index: ratio(everyone[index], everyone[best], comparisons) for index in others}
 
@@ -84,7 +75,6 @@ def simulate(world, cases):
             figures.equivalent += (verdict == "equivalent") / intervals
             figures.half_width += math.log(found.high / found.value) / intervals
         figures.covered += sum(covered) / intervals
-        figures.cases_covered += all(covered) / cases
         figures.cases_with_false_verdict += any(false) / cases
     return figures
 
@@ -102,7 +92,6 @@ CONTESTS = {
 
 if __name__ == "__main__":
     for title, (truths, scatter) in CONTESTS.items():
-        for between, has_parts in ((0, False), (0, True), (0.8, True)):
-            result = simulate(World(truths, scatter, between, has_parts), 8000 // len(truths))
-            shares = " ".join(f"{name}={value:.3f}" for name, value in vars(result).items())
-            print(f"{title}; {between=} {has_parts=}: {shares}", flush=True)
+        result = simulate(World(truths, scatter), 16000 // len(truths))
+        shares = " ".join(f"{name}={value:.3f}" for name, value in vars(result).items())
+        print(f"{title}: {shares}", flush=True)

@@ -118,17 +118,15 @@ def at_most_5_percent(share, cases):
     return share <= 0.05 + 2 * math.sqrt(0.05 * 0.95 / cases)
 
 
-@pytest.mark.parametrize(("between", "has_parts"), [(0, False), (0.8, True)])
 @pytest.mark.parametrize("contest", ["2 identical", "8 identical, unequal scatter", "3 leaders, 5 also-rans"])
-def test_a_cases_intervals_all_hold_and_none_of_its_verdicts_is_false_19_times_in_20(contest, between, has_parts):
+def test_an_interval_holds_and_a_case_has_no_false_verdict_19_times_in_20(contest):
     truths, scatter = CONTESTS[contest]
     cases = 2000 // len(truths)
-    figures = simulate(World(truths, scatter, between, has_parts), cases)
-    assert at_most_5_percent(1 - figures.cases_covered, cases)
+    figures = simulate(World(truths, scatter), cases)
+    assert at_most_5_percent(1 - figures.covered, cases)
     assert at_most_5_percent(figures.cases_with_false_verdict, cases)
 
 
-@pytest.mark.parametrize("between", [0, 0.8])
-def test_entries_at_the_margin_are_seldom_equivalent_and_identical_ones_mostly(between):
-    assert at_most_5_percent(simulate(World(*CONTESTS["2 at the margin"], between), 1000).equivalent, 1000)
-    assert simulate(World(*CONTESTS["2 identical, 2%"], between), 500).equivalent >= 0.9
+def test_entries_at_the_margin_are_seldom_equivalent_and_identical_ones_mostly():
+    assert at_most_5_percent(simulate(World(*CONTESTS["2 at the margin"]), 1000).equivalent, 1000)
+    assert simulate(World(*CONTESTS["2 identical, 2%"]), 500).equivalent >= 0.9

@@ -2,11 +2,11 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 
 from xbench.errors import XbenchError
 from xbench.results import statistics
-from xbench.results.measured import Measured, measured, rate
+from xbench.results.measured import Measured, has_too_few_records, measured, rate
 from xbench.results.model import FAULTS, Case, Manifest
 from xbench.results.run import Run
 
@@ -21,9 +21,12 @@ class Change:
     new_rate: float
     # The new rate over the old.
     ratio: statistics.Estimate
+    has_too_few_records: bool = False
 
     @property
     def verdict(self) -> str:
+        if self.has_too_few_records:
+            return "inconclusive"
         return statistics.verdict(self.ratio)
 
     def looks_slower(self, percent: float) -> bool:
@@ -103,7 +106,9 @@ def compare(old: Run, new: Run) -> Comparison:
                 comparison.unmatched.append(Unmatched(name, entry, f"was {was}, is {now}", broke))
     for match in matches:
         # Any one entry can fail a check, so the intervals are corrected for all of them.
-        comparison.changes.append(_change(match, comparisons=len(matches)))
+        change = _change(match, comparisons=len(matches))
+        too_few = has_too_few_records(new.manifest, new_cases[match.case])
+        comparison.changes.append(replace(change, has_too_few_records=too_few))
     return comparison
 
 

@@ -72,20 +72,20 @@ def ratio(one: Measured, other: Measured, comparisons: int = 1, figure: Figure =
     return statistics.mean(ratios, comparisons)
 
 
-def comparisons_with_best(best: Measured, ranked: Sequence[Measured]) -> int:
-    """How many comparisons to correct for, where the baseline is whichever entry came out fastest.
+def comparisons_with(baseline: Measured, ranked: Sequence[Measured], was_chosen: bool = False) -> int:
+    """How many comparisons to correct for. Unless the user chose it, the baseline is the entry that came out fastest.
 
-    Any two that might have come out so count as a pair. One that is slower even when all pairs count could not have.
+    A false verdict can only be about an entry that may be level with the baseline, so the others don't count.
     """
-    all_pairs = statistics.pairs(len(ranked), baseline_was_chosen=False)
-    contenders = 0
+    everyone = statistics.pairs(len(ranked), was_chosen)
+    level = 0
     for each in ranked:
-        found = ratio(each, best, all_pairs)
-        is_surely_slower = each is not best and found is not None and found.high < 1
-        if not is_surely_slower:
-            contenders += 1
-    among_contenders = statistics.pairs(contenders, baseline_was_chosen=False)
-    return max(among_contenders, statistics.pairs(len(ranked), baseline_was_chosen=True))
+        found = ratio(each, baseline, everyone)
+        if each is baseline or found is None or not (found.high < 1 or found.low > 1):
+            level += 1
+    # A case's headline compares each two backends, and those intervals are to hold together.
+    backends = len({each.entry.host for each in ranked})
+    return max(statistics.pairs(level, was_chosen), statistics.pairs(backends, was_chosen))
 
 
 def has_too_few_records(manifest: Manifest, case: Case) -> bool:

@@ -192,7 +192,7 @@ class Standings:
         """How many comparisons that of these two is corrected for."""
         best = self.rivals[0]
         if metric is RATE and best in (one, other):
-            return measured.comparisons_with_best(best.measured, [row.measured for row in self.ranked])
+            return measured.comparisons_with(best.measured, [row.measured for row in self.ranked])
         return self.comparisons
 
     def gap(self, one: Row, other: Row, metric: Metric = RATE) -> Gap:
