@@ -131,6 +131,8 @@ class Consumer:
         current = self.begin_pass(timing, goal.start_at)
         if self._first_marks:
             current.take(until=self._first_marks[0].time + goal.seconds)
+        if current.is_done:
+            current.check_count()
 
     def _time_window(self, goal: Window, timing: Timing) -> None:
         current = self._pass
