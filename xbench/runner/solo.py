@@ -53,14 +53,7 @@ class _Solo:
         if self.evicts:
             self._evict(["release"])
         builds: list[Built] = [rank.site.call(rank.handle, "build") for rank in self.ranks]
-        schedule = self.order.schedule
-        if isinstance(schedule.timed, Passes) and (self.evicts or len(self.ranks) > 1):
-            warm_up, timing, rank_pass_s = self._pass_by_pass(schedule.timed.seconds)
-        else:
-            warm_ups, timings = self._time([schedule.warm_up, schedule.timed])
-            warm_up = max(warm_ups, key=lambda each: each.latencies)
-            timing = _all_ranks(timings)
-            rank_pass_s = [each.pass_s for each in timings]
+        warm_up, timing, rank_pass_s = self._as_scheduled()
 
         loads = [load.cores for load in self.loads.values() if load.cores is not None]
         return Reading(
@@ -70,6 +63,20 @@ class _Solo:
             other_load=max(loads, default=None),
             rank_pass_s=rank_pass_s if len(self.ranks) > 1 else None,
         )
+
+    def _as_scheduled(self) -> tuple[Timing, Timing, list[float]]:
+        """The warm-up, the timed work, and each rank's time for a pass."""
+        schedule = self.order.schedule
+        prepares_each_pass = self.evicts or len(self.ranks) > 1
+        if prepares_each_pass and isinstance(schedule.timed, Passes):
+            return self._pass_by_pass(schedule.timed.seconds)
+
+        warm_ups, timings = self._time([schedule.warm_up, schedule.timed])
+        # Whatever followed the end of that pass had no eviction and no common start.
+        if prepares_each_pass and any(each.ran_out for each in warm_ups + timings):
+            return self._pass_by_pass(schedule.timed.seconds)
+        warm_up = max(warm_ups, key=lambda each: each.latencies)
+        return warm_up, _all_ranks(timings), [each.pass_s for each in timings]
 
     def _pass_by_pass(self, seconds: float) -> tuple[Timing, Timing, list[float]]:
         """Each pass has its own eviction or common start."""

@@ -70,6 +70,8 @@ class Timing:
     page_faults: int = 0
     # The request came after its `start_at`.
     late: bool = False
+    # A pass that had records ended during a lead-in or a window.
+    ran_out: bool = False
 
     @property
     def cores(self) -> float:

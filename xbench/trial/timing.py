@@ -132,6 +132,7 @@ class Consumer:
         if self._first_marks:
             current.take(until=self._first_marks[0].time + goal.seconds)
         if current.is_done:
+            timing.ran_out = current.records > 0
             current.check_count()
 
     def _time_window(self, goal: Window, timing: Timing) -> None:
@@ -161,6 +162,7 @@ class Consumer:
 
     def _count_whole_pass(self, done: Pass, goal: Window, timing: Timing) -> None:
         """The pass has ended before the window did, so there is nothing to estimate."""
+        timing.ran_out = done.records > 0
         self._add_pass(done, timing)
         done.check_count()
         # A rank's passes each need a common start.
