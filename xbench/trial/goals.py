@@ -65,7 +65,7 @@ class Timing:
     stepped_s: float = 0
     steps_s: float = 0
 
-    # Over the whole request, the waits between passes included.
+    # Over the whole request, the waits between passes included. A window's page faults are scaled to its length.
     all_cpu_seconds: float = 0
     page_faults: int = 0
     # The request came after its `start_at`.

@@ -50,6 +50,7 @@ class Consumer:
         self.board.cells[TIMED] = 0
         cpu_s = linux.session_cpu_seconds()
         faults = linux.session_page_faults()
+        began = self.board.now()
 
         timing = Timing()
         match goal:
@@ -62,6 +63,9 @@ class Consumer:
 
         timing.all_cpu_seconds = linux.session_cpu_seconds() - cpu_s
         timing.page_faults = linux.session_page_faults() - faults
+        if isinstance(goal, Window) and timing.seconds:
+            # The request also waited for the window to open.
+            timing.page_faults = round(timing.page_faults * timing.seconds / (self.board.now() - began))
         return timing
 
     def begin_pass(self, timing: Timing, start_at: float | None = None) -> Pass:
