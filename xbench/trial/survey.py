@@ -21,6 +21,8 @@ def survey(consumer: Consumer, seconds: float, epoch_records: int) -> Survey:
         return Survey(start_s=0.0, records_per_s=1.0)
     start_s = timing.latencies[0]
     first_at = current.began + start_s
+    # Batches that were made along with the first would pass for an enormous rate.
+    seconds = max(seconds, 2 * min(start_s, _LONG_WAIT_S))
     waits = [wait for wait in timing.latencies[1:] if wait >= _LONG_WAIT_S]
 
     while not current.is_done and len(_longest(waits)) < _ENOUGH:
