@@ -78,7 +78,7 @@ def test_two_ranks_run_on_two_machines(cluster, tmp_path):
     (row,) = run.summary.itertuples()
     assert (row.status, row.records, row.machine) == ("ok", 101, "machine 1 + machine 2")
     assert row.digest == run.manifest.datasets[row.case].digest and row.slowest_rank in (0, 1)
-    assert list(run.trials["rank_records"]) == [[50, 51]] * 2
+    assert list(run.trials.query("kind != 'probe'")["rank_records"]) == [[50, 51]] * 2
     assert "machine 1 + machine 2" in (tmp_path / "report.md").read_text()
 
 
@@ -163,12 +163,12 @@ def test_a_machine_with_two_workers_runs_one_case_at_a_time_here_over_tls(tmp_pa
     one = Cluster(tmp_path, "tls")
     try:
         one.start(a="same", b="same")
-        errors = start_run(one, tmp_path / "run", "--set=batch_size=8,16", "--rounds=1", "--method=solo").communicate()[
-            1
-        ]
+        process = start_run(one, tmp_path / "run", "--set=batch_size=8,16", "--rounds=1", "--method=solo")
+        errors = process.communicate()[1]
     finally:
         one.stop()
-    assert one.address.startswith("tls://") and "Error" not in errors, errors
+    assert one.address.startswith("tls://") and process.returncode == 0 and "Error" not in errors, errors
     run = xbench.load(tmp_path / "run")
     assert len(run.manifest.machines) == 1
-    assert list(run.trials["case"]) == [case.name for case in run.manifest.plan for _ in range(4)]
+    # Two entries, each with a proof, a probe and a round.
+    assert list(run.trials["case"]) == [case.name for case in run.manifest.plan for _ in range(6)]

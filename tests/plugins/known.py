@@ -1,13 +1,19 @@
 """Pipelines whose use of memory, CPU and time is known."""
 
+import ctypes
+import itertools
 import mmap
 import multiprocessing
+import os
 import time
 from concurrent.futures import ThreadPoolExecutor
 
 from reading import Again, batches, records
 
 import xbench
+from xbench.site import linux
+
+PR_SET_THP_DISABLE = 41
 
 backend = xbench.Backend("known")
 fork = multiprocessing.get_context("fork")
@@ -92,10 +98,58 @@ def prefetches(work):
 @backend.pipeline("db")
 def crawls(work):
     for batch in light(work):
-        time.sleep(0.3)
+        time.sleep(0.15)
         yield batch
 
 
 @backend.pipeline("db", solo=True)
 def unfreezable(work):
     yield from light(work)
+
+
+def churn():
+    """Allocate and free 16 MiB ten times, which is 4,096 pages each time."""
+    ctypes.CDLL(None).prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0)
+    for _ in range(10):
+        blocks = [b"x" * 2**16 for _ in range(256)]
+        del blocks
+
+
+@backend.pipeline("db")
+def churns(work):
+    churn()
+    yield from light(work)
+
+
+@backend.pipeline("db")
+def worker_churns(work):
+    pool = fork.Pool(1)
+
+    def one_pass():
+        pool.apply(churn)
+        yield from light(work)
+
+    return Again(one_pass)
+
+
+@backend.pipeline("db")
+def notes_reads(work):
+    """Each pass adds a line to the file $READS: the bytes that it had from the device."""
+    before = linux.bytes_from_device()
+    pairs = records(work)
+    with open(os.environ["READS"], "a") as file:
+        print(linux.bytes_from_device() - before, file=file)
+    yield from batches(pairs, work)
+
+
+@backend.pipeline("db")
+def dies_in_third_pass(work):
+    """A proof makes fewer, so it is the pilot that finds out."""
+    numbers = itertools.count(1)
+
+    def one_pass():
+        if next(numbers) == 3:
+            os.abort()
+        yield from light(work)
+
+    return Again(one_pass)

@@ -27,6 +27,6 @@ def one(work):
 
 @backend.pipeline("db")
 def other(work):
-    if "MALLOC_TRIM_THRESHOLD_" in os.environ and "XBENCH_MACHINE" in os.environ:
+    if os.environ.get("MALLOC_TRIM_THRESHOLD_") == "65536" and "XBENCH_MACHINE" in os.environ:
         raise RuntimeError("inherited Dask's allocator setting")
     yield from one(work)

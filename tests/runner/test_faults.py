@@ -37,9 +37,9 @@ def broken(tmp_path_factory):
         ("kills_host", "failed", "host process was killed"),
         ("out_of_memory", "failed", "out of memory"),
         ("dies_when_timed", "failed", "SIGABRT"),
-        ("lacks_a_library", "unavailable", "pip install no_such_library"),
+        ("lacks_a_library", "unavailable", "no_such_library is not installed"),
         ("bad_syntax", "failed", "SyntaxError"),
-        ("no_library", "unavailable", "pip install no_such_library"),
+        ("no_library", "unavailable", "no_such_library is not installed"),
         ("no_backend", "failed", "no Backend named `backend`"),
         ("crashes", "failed", "SIGABRT"),
         ("stuck", "timeout", "import"),
@@ -54,7 +54,7 @@ def test_each_fault_is_named(broken, name, status, reason):
 def test_the_others_finish_and_nothing_is_left(broken):
     done, folder, found = broken
     assert done.returncode == 1
-    assert {(found[name].status, found[name].rounds) for name in ("prints", "cursor", "shared_reader")} == {("ok", "2")}
+    assert {(found[name].status, found[name].rounds) for name in ("prints", "cursor")} == {("ok", "2")}
     assert (folder / "run" / "report.md").exists()
     assert not marked(folder)
 
@@ -70,10 +70,10 @@ def test_noise_goes_to_the_log(broken):
 def test_servers_need_a_private_network_or_leave_to_do_without(tmp_path, allowed):
     plugin = tmp_path / "server.py"
     plugin.write_text(
-        "import xbench, xbench.linux\n"
+        "import xbench, xbench.site.linux\n"
         "def forbidden():\n"
         "    raise OSError(1, 'Operation not permitted')\n"
-        "xbench.linux.enter_private_network = forbidden\n"
+        "xbench.site.linux.enter_private_network = forbidden\n"
         "backend = xbench.Backend('server')\n"
         "@backend.pipeline('stream', supports=['placement'])\n"
         "def serves(work):\n"
@@ -88,7 +88,7 @@ def test_servers_need_a_private_network_or_leave_to_do_without(tmp_path, allowed
 
 
 def test_a_long_healthy_pass_outlives_the_timeout(tmp_path):
-    run = measure(tmp_path, "known.py", pipelines="crawls", timeout=1, set={"records": 5, "batch_size": 1})
+    run = measure(tmp_path, "known.py", pipelines="crawls", timeout=1, set={"records": 8, "batch_size": 1})
     assert rows(run)["crawls"].status == "ok"
     assert rows(run)["crawls"].pass_s > 1
 

@@ -16,7 +16,7 @@ import xbench
 from xbench.runner import signals
 
 # On a busy machine the probe would choose solo, and no trial would be frozen.
-IN_TURNS = "import xbench.site.together as t, xbench.cli.main as m; t.waits = lambda *_: False; m.main()"
+IN_TURNS = "import xbench.site.pilot as p, xbench.cli.main as m; p.waits = lambda *_: False; m.main()"
 
 
 def start(folder, rounds=4):
@@ -130,6 +130,42 @@ def test_resume_refuses_what_changed_and_touches_nothing(tmp_path):
     stored["versions"]["lmdb"] = "0.1"
     (out / "run.json").write_text(json.dumps(stored))
     refused(r"lmdb changed from 0\.1")
+
+
+@pytest.mark.parametrize("edited", ["plugin", "at_top", "inside"])
+def test_resume_refuses_an_edit_to_a_constant_or_to_a_module_beside_the_plugin(tmp_path, edited):
+    shutil.copy(PLUGINS / "reading.py", tmp_path)
+    for name in ("at_top", "inside", "unrelated"):
+        (tmp_path / f"{name}.py").write_text("SPINS = 1\n")
+    plugin = tmp_path / "plugin.py"
+    plugin.write_text(
+        "import at_top, reading, xbench\n"
+        "SPINS = 1\n"
+        "backend = xbench.Backend('mine')\n"
+        "@backend.pipeline('db')\n"
+        "def spins(work):\n"
+        "    import inside\n"
+        "    sum(range(SPINS + at_top.SPINS + inside.SPINS))\n"
+        "    yield from reading.batches(reading.records(work), work)\n"
+    )
+
+    def edit_and_resume(name):
+        file = tmp_path / f"{name}.py"
+        file.write_text(file.read_text().replace("SPINS = 1", "SPINS = 1000"))
+        return measure(tmp_path / "run", plugin, resume=True)
+
+    measure(tmp_path / "run", plugin)
+    assert list(edit_and_resume("unrelated").summary["status"]) == ["ok"]
+    with pytest.raises(xbench.XbenchError, match="source of the backend mine changed"):
+        edit_and_resume(edited)
+
+
+def test_resume_runs_a_pilot_that_no_round_followed_again(tmp_path):
+    measure(tmp_path, "steady.py")
+    proofs_and_one_probe = lines_in(tmp_path)[:3]
+    (tmp_path / "trials.jsonl").write_text("".join(line + "\n" for line in proofs_and_one_probe))
+    run = measure(tmp_path, "steady.py", resume=True)
+    assert list(run.trials["kind"]) == ["proof", "proof", "probe", "probe", "timed", "timed"]
 
 
 @pytest.mark.parametrize("store", ["lmdb", "leveldb", "minidb"])

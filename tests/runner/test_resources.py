@@ -1,3 +1,4 @@
+import math
 import tempfile
 
 import pytest
@@ -47,12 +48,56 @@ def test_entries_that_do_not_fit_together_run_solo(tmp_path, monkeypatch):
 
 
 def test_turns_leave_the_frozen_time_out(tmp_path, monkeypatch):
-    monkeypatch.setattr("xbench.site.together.waits", lambda *_: False)
+    monkeypatch.setattr("xbench.site.pilot.waits", lambda *_: False)
     run = measure(tmp_path, "steady.py", method="auto", seconds=0.2, rounds=2)
     trials = run.trials.query("kind == 'timed'")
     assert list(trials["method"]) == ["turns"] * 4 and trials["seconds"].min() >= 0.2
-    # Each would be on the clock for its rival's turns too.
+    # Leaving out too much would show here. tests/site/test_process.py checks that enough is left out.
     assert run.summary["cores"].max() <= 1.05
+    assert trials["other_load"].notna().all()
+
+
+def test_a_death_in_the_pilots_probe_costs_only_its_entry(tmp_path, monkeypatch):
+    monkeypatch.setattr("xbench.site.pilot.waits", lambda *_: False)
+    run = measure(tmp_path, "known.py", pipelines="dies_in_third_pass,light", method="auto")
+    assert list(run.trials.query("status == 'failed'")["kind"]) == ["probe"]
+    assert "SIGABRT" in rows(run)["dies_in_third_pass"].reason and rows(run)["light"].status == "ok"
+
+
+@pytest.fixture
+def long_passes(monkeypatch):
+    """However a busy machine slows the proof or the first batch."""
+    monkeypatch.setattr("xbench.site.pilot._MOST_GROWTH", 10**6)
+    monkeypatch.setattr("xbench.site.pilot._MOST_EPOCHS", 10**7)
+    monkeypatch.setattr("xbench.site.pilot._SLOW_START_S", 60)
+
+
+def test_windows_take_turns_and_have_parts(tmp_path, monkeypatch, long_passes):
+    monkeypatch.setattr("xbench.site.pilot.waits", lambda *_: False)
+    run = measure(tmp_path, "caffe2", "torch", pipelines="cursor,iterable", method="auto", seconds=0.1)
+    assert (
+        list(run.summary[["status", "method", "measured"]].itertuples(index=False)) == [("ok", "turns", "window")] * 2
+    )
+    for line in run.lines[-2:]:
+        assert line.seconds >= 0.1 and line.records == TINY_DB["records"]
+        # A stall in the pilot can pass for a burst, and such a window has no parts.
+        assert line.parts is None or len(line.parts) == 4
+
+
+@pytest.mark.parametrize("allocator", ["retain", "system"])
+def test_freed_memory_is_retained_in_workers_too_unless_that_is_turned_off(tmp_path, allocator):
+    run = measure(tmp_path, "known.py", pipelines="churns,worker_churns", set=TINY_DB | {"allocator": allocator})
+    faults = [line.page_faults / line.passes for line in run.lines if line.kind == "timed"]
+    assert len(faults) == 2
+    assert max(faults) < 4000 if allocator == "retain" else min(faults) > 20_000
+
+
+def test_real_ranks_have_windows_and_measure_other_load(tmp_path, long_passes):
+    run = measure(tmp_path, "caffe2", pipelines="cursor", set=TINY_DB | {"records": 101, "ranks": 2}, seconds=0.25)
+    row = rows(run)["cursor"]
+    assert (row.status, row.measured, row.records) == ("ok", "window", 101) and row.other_load >= 0
+    share = [50, 51][row.slowest_rank]
+    assert share / row.slowest_rank_records_per_s == pytest.approx(row.pass_s)
 
 
 def test_a_step_gives_utilisation(tmp_path):
@@ -62,11 +107,27 @@ def test_a_step_gives_utilisation(tmp_path):
     assert 0 < found["prefetches"].utilisation <= 1
 
 
-def test_a_cold_pass_follows_a_confirmed_eviction(tmp_path):
+@pytest.fixture
+def on_disk(tmp_path):
     with open(tmp_path / "probe", "wb") as file:
         file.write(bytes(2**20))
     if cold.obstacle([file.name]):
         pytest.skip("the temporary folder is in memory")
+
+
+@pytest.mark.parametrize("cache", ["cold", "warm"])
+def test_cold_data_and_data_larger_than_memory_come_from_the_device(tmp_path, monkeypatch, on_disk, cache):
+    monkeypatch.setenv("READS", str(tmp_path / "reads"))
+    if cache == "warm":
+        monkeypatch.setattr(memory, "available_mb", lambda: 0.01)
+    settings = {"records": 2000, "record_bytes": 1000, "cache": cache}
+    timed = measure(tmp_path / "run", "known.py", pipelines="notes_reads", set=settings, seconds=0.25).lines[-1]
+    reads = [int(line) for line in (tmp_path / "reads").read_text().split()]
+    assert min(reads[-math.ceil(timed.passes) :]) > 10**6
+    assert timed.other_load is not None
+
+
+def test_a_cold_case_runs_solo_with_mapped_files_and_workers(tmp_path, on_disk):
     settings = {"records": 2000, "cache": "cold", "workers": 2}
     summary = measure(tmp_path / "run", "caffe2", "torch", pipelines="cursor,iterable_workers", set=settings).summary
     assert list(summary[["status", "cache", "method"]].itertuples(index=False)) == [("ok", "cold", "solo")] * 2

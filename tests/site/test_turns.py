@@ -8,14 +8,14 @@ import statistics
 
 import pytest
 
-from xbench.site.together import waits
+from xbench.site.pilot import waits
 from xbench.site.turns import Pace, take_turns
 
 
 class Machine:
-    def __init__(self, chance, noisy=True):
+    def __init__(self, rng, noisy=True):
         self.now, self.noisy, self.log = 0.0, noisy, []
-        self.flips = list(itertools.accumulate(chance.expovariate(1) for _ in range(200)))
+        self.flips = list(itertools.accumulate(rng.expovariate(1) for _ in range(200)))
 
     def speed(self):
         return 0.5 if self.noisy and bisect.bisect(self.flips, self.now) % 2 else 1

@@ -1,0 +1,191 @@
+"""xbench's own pilot, rounds and timing loop, on a clock that only the pipeline and the simulated step move."""
+
+import os
+from dataclasses import dataclass, replace
+from itertools import count
+from types import SimpleNamespace
+
+import xbench
+from xbench.plan.study import Study
+from xbench.results.model import Case, DatasetInfo, Entry, Trial
+from xbench.runner.method import Proven, run_pilot
+from xbench.runner.rounds import Racer, Round
+from xbench.site import cold, linux
+from xbench.site.load import Counters
+from xbench.trial import board, passes, subject, timing
+from xbench.trial.goals import Window
+from xbench.trial.messages import Spec
+
+BATCH = 10
+
+
+class Clock:
+    def __init__(self, monkeypatch):
+        self.now = 100.0
+        self.cpu_s = 0.0
+        self.faults = 0
+        # A pipeline may read this, and clear it once it has filled the cache.
+        self.is_cold = False
+        monkeypatch.setattr(board, "monotonic", self.monotonic)
+        for module in (passes, subject, timing):
+            monkeypatch.setattr(module, "time", self)
+        monkeypatch.setattr(linux, "session_cpu_seconds", lambda: self.cpu_s)
+        monkeypatch.setattr(linux, "session_page_faults", lambda: self.faults)
+        monkeypatch.setattr(cold, "evict", self.evict)
+        self.board = new_board()
+
+    def monotonic(self):
+        return self.now
+
+    def sleep(self, seconds):
+        self.now += seconds
+
+    def work(self, seconds, cores=1):
+        """It makes 1,000 page faults a second."""
+        self.now += seconds
+        self.cpu_s += seconds * cores
+        self.faults += seconds * 1000
+
+    def evict(self, files):
+        self.is_cold = True
+        return True
+
+
+def new_board():
+    page = linux.shared_page()
+    made = board.Board(page)
+    os.close(page)
+    return made
+
+
+def deliver(clock, records, wait=lambda number: 0.001):
+    """Batches, each after `wait(its number)` seconds of work."""
+    for number, first in enumerate(range(0, records, BATCH)):
+        clock.work(wait(number))
+        keys = [b""] * min(BATCH, records - first)
+        yield keys, keys
+
+
+@dataclass(frozen=True)
+class Work:
+    # This rank's records in an epoch.
+    share: int
+    epochs: int
+    rank: int
+    batch_size: int = BATCH
+
+    @property
+    def records(self):
+        return self.share * self.epochs
+
+
+class InProcessTrial:
+    def __init__(self, backend, spec):
+        self.subject = subject.Subject(backend, spec, None, new_board())
+
+    def call(self, method, *arguments):
+        return getattr(self.subject, method)(*arguments)
+
+    def freeze(self):
+        pass
+
+    thaw = close = freeze
+
+
+class Simulation:
+    """One entry on one site. Its ranks run one after another, each as if from the common start."""
+
+    def __init__(self, clock, pipeline, shares, *, seconds=0.2, own=False, repeatable=False, drain=None, **settings):
+        self.clock = clock
+        self.backend = xbench.Backend("simulated", drain=drain)
+        self.backend.pipeline("db")(pipeline)
+        self.entry = Entry("simulated/it", "simulated", pipeline.__name__, "stock", None)
+        settings = {"batch_size": BATCH, "epochs": 1, "ranks": len(shares)} | settings
+        self.case = Case("case", "db", settings, [self.entry], data=0 if own else None)
+        self.study = Study(rounds=1, seconds=seconds, method="solo")
+        self.shares = {"case": shares}
+        self.repeatable = repeatable
+        self.memory_mb = 1000
+        # The cores that other programs use.
+        self.others = 0.0
+        self.trials = {}
+        self.handles = count()
+
+    def pilot(self):
+        shares = self.shares["case"]
+        proof = Trial("case", self.entry.name, "proof", rank_records=shares, repeatable=self.repeatable)
+        proven = Proven(self.entry, replace(proof, untimed_pass_s=sum(shares) / 10_000))
+        (line,) = run_pilot(_Site(self), self.case, self.study, _dataset(sum(shares)), [proven])
+        return line
+
+    def round(self, pilot=None):
+        """The timed trial's line."""
+        racer = Racer(self.entry, self.shares["case"], pilot or self.pilot().pilot, bool(self.backend._drain))
+        template = Trial("case", "", "timed", round=1, method="solo")
+        ((line,),) = Round(self.case, [_Site(self)] * self.case.ranks, self.study, template).run([racer])
+        return line
+
+    def start(self, case, rank, repeats):
+        work = Work(self.shares[case.name][rank], repeats, rank)
+        records = work.records if case.ranks == 1 else None
+        spec = Spec("db", self.entry.pipeline, work, records, (), "", [], step_ms=case.step_ms)
+        return InProcessTrial(self.backend, spec)
+
+
+def _dataset(records):
+    return DatasetInfo("data", "lmdb", records, "", size_bytes=10**8, files=1)
+
+
+class _Site:
+    def __init__(self, simulation):
+        self.simulation = simulation
+        self.trials = simulation.trials
+        self.answers = {}
+
+    def run(self, task, case, *arguments):
+        stage = SimpleNamespace(
+            case=case,
+            study=self.simulation.study,
+            dataset=SimpleNamespace(files=[]),
+            records=sum(self.simulation.shares[case.name]),
+            start=lambda entry, repeats: self.simulation.start(case, 0, repeats),
+        )
+        return task(stage, *arguments)
+
+    def prepare_smaller(self, case, whole, records):
+        self.simulation.shares[case.name] = [records]
+        return _dataset(records)
+
+    def available_mb(self):
+        return self.simulation.memory_mb
+
+    def cold_obstacle(self, case):
+        return None
+
+    def evict(self, case):
+        return self.simulation.clock.evict([])
+
+    def clock(self):
+        return self.simulation.clock.now
+
+    def counters(self):
+        clock = self.simulation.clock
+        return Counters(clock.now, clock.cpu_s + self.simulation.others * clock.now)
+
+    def start(self, order, rank):
+        handle = next(self.simulation.handles)
+        self.trials[handle] = self.simulation.start(order.case, rank, order.schedule.repeats)
+        return handle
+
+    def call(self, handle, method, *arguments):
+        return self.trials[handle].call(method, *arguments)
+
+    def ask_to_time(self, handle, goals):
+        at_once = [goal if isinstance(goal, Window) else replace(goal, start_at=None) for goal in goals]
+        self.answers[handle] = self.call(handle, "time_each", at_once)
+
+    def timings(self, handle):
+        return self.answers[handle]
+
+    def stop(self, handle):
+        del self.trials[handle]
