@@ -23,8 +23,12 @@ _HEADROOM = 1.2
 
 def forecast(study: Study, observer: Observer) -> Forecast:
     """What `measure` would do, and how long it would take. It makes no folder, and reads only samples."""
+    began = time.monotonic() - _START_UP_S
     with closing(_open_fleet(study, None)) as fleet:
-        return Forecaster(study, fleet, observer).forecast()
+        expected = Forecaster(study, fleet, observer).forecast()
+    if study.budget:
+        _require_enough(study.budget, began, expected)
+    return expected
 
 
 def measure(study: Study, command: str, observer: Observer) -> Run:
@@ -50,13 +54,17 @@ def _still_to_do(expected: Forecast, earlier: Run | None) -> Forecast:
 
 
 def _budget(seconds: float, began: float, expected: Forecast) -> Budget:
+    _require_enough(seconds, began, expected)
+    return Budget(began + seconds - expected.report_s, expected.costs, expected.rounds, expected.machines)
+
+
+def _require_enough(seconds: float, began: float, expected: Forecast) -> None:
     least = time.monotonic() - began + expected.measuring_s
     if least > seconds:
         raise XbenchError(
             f"--budget {seconds:g}s is too little for this plan, whose least budget is "
             f"{math.ceil(_HEADROOM * least)}s. Allow that, or choose fewer scenarios, backends, pipelines or rounds."
         )
-    return Budget(began + seconds - expected.report_s, expected.costs, expected.rounds, expected.machines)
 
 
 def _open_fleet(study: Study, earlier: Run | None) -> Fleet:

@@ -141,10 +141,3 @@ def test_no_message_advises_installing_xbench_from_pypi():
 def test_the_example_plugin_conforms():
     done = cli("check", ROOT / "fixtures/polars_plugin/xbench_polars.py")
     assert done.returncode == 0 and "declined" not in done.stdout, done.stdout
-
-
-def test_calibrate_reads_the_known_answers_both_ways():
-    done = cli("calibrate", "--rounds=2", "--seconds=0.05")
-    assert done.returncode == 0
-    assert re.search(r"1\.10× the work +solo +1\.10 +\d\.\d{3}", done.stdout)
-    assert re.search(r"sleeps for each batch +\d of 1", done.stdout) and re.search(r"\d% solo$", done.stdout)

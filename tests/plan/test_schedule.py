@@ -6,8 +6,8 @@ from xbench.trial.goals import LeadIn, Passes, Window
 
 
 def test_generated_data_is_repeated_into_a_long_epoch():
-    plan = schedule(Pilot(0.01, 10_000, most_repeats=10_000), [500], 0.2, parts=4)
-    assert (plan.repeats, plan.timed) == (400, Window(0.2, 200_000, parts=4))
+    plan = schedule(Pilot(0.01, 10_000, most_repeats=10_000), [500], 0.2)
+    assert (plan.repeats, plan.timed) == (400, Window(0.2, 200_000))
     assert isinstance(plan.warm_up, LeadIn) and plan.total_s < 0.5
 
 
@@ -25,6 +25,10 @@ def test_a_pass_that_is_short_or_slow_to_start_is_timed_whole(start_s, records, 
     assert (type(plan.timed), plan.timed.seconds, plan.repeats) == (kind, seconds, 1)
 
 
+def test_a_pass_whose_epochs_differ_is_timed_whole():
+    assert isinstance(schedule(Pilot(0.01, 1000, needs_whole_passes=True), [10**6], 0.2).timed, Passes)
+
+
 def test_bursts_get_a_window_of_several_cycles():
-    timed = schedule(Pilot(0.5, 1000, long_wait_s=0.1, cycle_s=0.5), [10**6], 0.2, parts=4).timed
-    assert timed.seconds > 1 and (timed.parts, timed.long_wait_s) == (1, 0.1) and timed.patience_s > 1
+    timed = schedule(Pilot(0.5, 1000, long_wait_s=0.1, cycle_s=0.5), [10**6], 0.2).timed
+    assert timed.seconds > 1 and timed.long_wait_s == 0.1 and timed.patience_s > 1

@@ -147,20 +147,9 @@ def test_a_window_keeps_each_long_wait_with_the_records_that_it_made(clock):
 
 
 def test_a_pass_that_ends_inside_the_window_counts_whole(clock):
-    result = window(waiting(clock, 100, lambda number: 0.001 if number else 0.051), Window(0.4, 100, parts=4))
-    assert (result.passes, result.records, result.estimated_pass_s, result.parts) == (3, 300, None, [])
+    result = window(waiting(clock, 100, lambda number: 0.001 if number else 0.051), Window(0.4, 100))
+    assert (result.passes, result.records, result.estimated_pass_s) == (3, 300, None)
     assert result.pass_s == approx(0.15)
-
-
-def test_parts_are_the_rates_of_consecutive_stretches(clock):
-    slowing = waiting(clock, 10**6, lambda _: 0.001 if clock.now < 100.604 else 0.002)
-    assert window(slowing, Window(1, 10**6, parts=4)).parts == approx([1000, 1000, 500, 500], rel=0.02)
-
-
-@pytest.mark.parametrize(("seconds", "parts"), [(8, [1, 1, 0.5, 0.5]), (2, [])])
-def test_parts_of_whole_passes_need_a_pass_each(clock, seconds, parts):
-    slowing = waiting(clock, 1, lambda _: 1 if clock.now < 104 else 2)
-    assert slowing.run(Passes(seconds, parts=4)).parts == parts
 
 
 def test_a_survey_tells_the_start_from_the_rate(clock):

@@ -19,8 +19,6 @@ _LEAD_IN_S = 0.08
 # A lead-in covers an epoch that is no longer than this, so that mapped files have been faulted in.
 _SHORT_EPOCH_S = 0.15
 _LEAST_CYCLES = 3
-# In turns, a trial's rate is also taken over this many stretches, whose scatter sharpens the intervals.
-PARTS = 4
 
 
 @dataclass(frozen=True)
@@ -46,7 +44,7 @@ class Order:
     drain: int = 0
 
 
-def schedule(pilot: Pilot, shares: list[int], seconds: float, parts: int = 1) -> Schedule:
+def schedule(pilot: Pilot, shares: list[int], seconds: float) -> Schedule:
     """For at least `seconds` of timed work. The pilot is of the first rank."""
     epoch_s = max(shares[0], 1) / pilot.records_per_s
     long_epoch_s = max(_LONG_EPOCH_S, 4 * seconds, pilot.start_s / _LONG_EPOCH_START_SHARE)
@@ -54,20 +52,20 @@ def schedule(pilot: Pilot, shares: list[int], seconds: float, parts: int = 1) ->
     pass_s = pilot.start_s + repeats * epoch_s
 
     is_short = pass_s <= max(_SHORT_PASS_S, seconds)
-    if is_short or pilot.start_s > pass_s * _MOST_START_SHARE:
+    if is_short or pilot.needs_whole_passes or pilot.start_s > pass_s * _MOST_START_SHARE:
         # tf.data's heaps take a few passes to stop growing.
         warm_up = Passes(min(seconds, _WARM_UP_S))
         total_s = _whole(warm_up.seconds, pass_s) + _whole(seconds, pass_s)
-        return Schedule(shares, repeats, warm_up, Passes(seconds, parts=parts, final=True), total_s)
+        return Schedule(shares, repeats, warm_up, Passes(seconds, final=True), total_s)
 
     # As long as the first batch took, to use up whatever else was made meanwhile.
     lead_in_s = max(min(seconds, _LEAD_IN_S), pilot.start_s)
     if epoch_s <= _SHORT_EPOCH_S:
         lead_in_s = max(lead_in_s, epoch_s)
-    window = Window(seconds, shares[0] * repeats, parts)
+    window = Window(seconds, shares[0] * repeats)
     if pilot.long_wait_s:
         window_s = max(seconds, (_LEAST_CYCLES - 0.5) * pilot.cycle_s)
-        window = Window(window_s, window.records, 1, pilot.long_wait_s, patience_s=_LEAST_CYCLES * pilot.cycle_s)
+        window = Window(window_s, window.records, pilot.long_wait_s, patience_s=_LEAST_CYCLES * pilot.cycle_s)
     total_s = pilot.start_s + lead_in_s + window.seconds + 3 * pilot.cycle_s
     return Schedule(shares, repeats, LeadIn(lead_in_s), window, total_s)
 

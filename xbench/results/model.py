@@ -197,6 +197,7 @@ class Pilot:
     most_repeats: int = 1
     # The data is evicted from the page cache before each pass.
     evicts: bool = False
+    needs_whole_passes: bool = False
     records_per_s_in_turns: float | None = None
     # It may be its backend's best, and so gets more time.
     leads: bool = False
@@ -267,5 +268,3 @@ class Trial:
     measured: Literal["passes", "window"] | None = None
     # The time for `records`, where it is an estimate and not `seconds` over `passes`.
     pass_s: float | None = None
-    # The rates of consecutive stretches of the trial.
-    parts: list[float] | None = None

@@ -21,7 +21,6 @@ def timed(template: Trial, order: Order, reading: Reading) -> Trial:
         passes=passes,
         seconds=float(timing.seconds),
         measured="passes",
-        parts=timing.parts or None,
         cpu_seconds=float(timing.cpu_seconds),
         page_faults=round(timing.page_faults),
         other_load=reading.other_load,
@@ -64,8 +63,8 @@ def without_start(line: Trial, smaller: Trial) -> Trial:
     fewer_records, shorter_pass_s = _one_pass(smaller)
     growing_s = (pass_s - shorter_pass_s) * records / (records - fewer_records)
     if growing_s < _LEAST_GROWING_SHARE * pass_s:
-        return replace(line, parts=None)
-    return replace(line, pass_s=growing_s, parts=None)
+        return line
+    return replace(line, pass_s=growing_s)
 
 
 def _one_pass(line: Trial) -> tuple[int, float]:

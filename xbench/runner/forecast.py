@@ -195,6 +195,8 @@ def _prepare_sample(site: Site, sample: Case, data: Recipe[Any] | DataSpec, entr
 
 def _take_glimpse(stage: Stage, entry: Entry) -> _Glimpse | None:
     """None for an entry that fails, and so will take next to no time."""
+    # Joining a TPU resets it, so the local stand-in is tried in its place.
+    stage = replace(stage, study=stage.study.model_copy(update={"tpu": None}))
     try:
         if _may_harm_users_data(stage, entry):
             return None

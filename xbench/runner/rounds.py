@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
-from xbench.plan.schedule import PARTS, Order, schedule
+from xbench.plan.schedule import Order, schedule
 from xbench.plan.study import Study
 from xbench.results.model import Case, Entry, Pilot, Trial
 from xbench.runner import figures, solo
@@ -58,23 +58,23 @@ class Round:
             yield [undisturbed(partial(self._solo, racer))]
 
     def _in_turns(self, racers: Sequence[Racer], seed: str) -> list[Trial]:
-        orders = [self._orders(racer, PARTS) for racer in racers]
+        orders = [self._orders(racer) for racer in racers]
         everyone = [order for own in orders for order in own]
         readings = iter(self.sites[0].in_turns(everyone, seed))
         return [self._line(own, [next(readings) for _ in own]) for own in orders]
 
     def _solo(self, racer: Racer) -> Trial:
-        orders = self._orders(racer, parts=1)
+        orders = self._orders(racer)
         try:
             readings = [solo.measure(self.sites, order, racer.pilot.evicts) for order in orders]
         except Failure as failure:
             return self._line(orders, [failure])
         return self._line(orders, readings)
 
-    def _orders(self, racer: Racer, parts: int) -> list[Order]:
+    def _orders(self, racer: Racer) -> list[Order]:
         """One for the entry. A second, on less data, where its start must be told from the rest of a pass."""
         seconds = racer.seconds(self.study) * self.stretch
-        order = Order(self.case, racer.entry, schedule(racer.pilot, racer.shares, seconds, parts))
+        order = Order(self.case, racer.entry, schedule(racer.pilot, racer.shares, seconds))
         if racer.drains:
             order = replace(order, drain=self._batches_to_drain(racer, order))
         if not self._start_would_count(racer, order):

@@ -104,7 +104,9 @@ def _survey(stage: Stage, entrant: Entrant, evicts: bool, trials: ExitStack) -> 
     if survey is None:
         return suspect
     suspect.entrant = entrant
-    suspect.pilot = Pilot(**asdict(survey), most_repeats=most_repeats, evicts=evicts)
+    # Only the first epoch of a cold pass is cold, and a window would see no other.
+    is_uneven = stage.case.is_cold and stage.case.epochs > 1
+    suspect.pilot = Pilot(**asdict(survey), most_repeats=most_repeats, evicts=evicts, needs_whole_passes=is_uneven)
 
     rest_s = repeats * entrant.shares[0] / survey.records_per_s
     if repeats > 1 and survey.start_s > max(_SLOW_START_S, rest_s):

@@ -9,8 +9,6 @@ class Passes:
 
     seconds: float = 0
     count: int = 1
-    # To give the rate of this many consecutive stretches too.
-    parts: int = 1
     # A start that all ranks share, on the monotonic clock.
     start_at: float | None = None
     # The trial ends after these, so the last iterator's teardown, seconds long in TensorFlow, need not be waited for.
@@ -31,7 +29,6 @@ class Window:
 
     seconds: float
     records: int
-    parts: int = 1
     # For a pipeline that works in bursts: the window opens and closes where a wait this long begins...
     long_wait_s: float = 0.0
     # ...unless none has come for this long.
@@ -51,8 +48,6 @@ class Timing:
     # Whole passes. In a window there are none, and `estimated_pass_s` stands for them.
     passes: int = 0
     estimated_pass_s: float | None = None
-    # The rates of consecutive stretches, if there were as many as the goal asked for.
-    parts: list[float] = field(default_factory=list)
 
     # Of the first pass: from its start to its first batch, and on to its second.
     latencies: list[float] = field(default_factory=list)

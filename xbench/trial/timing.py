@@ -1,7 +1,6 @@
 """Timing a pipeline over whole passes, or over a window of a long one. docs/method.md gives the reasons."""
 
 import time
-from itertools import pairwise
 
 from xbench.site import linux
 from xbench.trial.board import BEGAN, PASSES, TIMED, Board
@@ -95,7 +94,6 @@ class Consumer:
         self._pass = None
 
     def _time_passes(self, goal: Passes, timing: Timing) -> None:
-        marks = [Mark(0, 0, 0)]
         while timing.passes < goal.count or timing.seconds < goal.seconds:
             current = self.begin_pass(timing, goal.start_at)
             current.take()
@@ -107,11 +105,6 @@ class Consumer:
             if not (is_last and goal.final):
                 self.abandon_pass()
             timing.end_of_pass_s += self.board.now() - ending
-
-            part_is_full = timing.seconds >= goal.seconds * len(marks) / goal.parts
-            if is_last or (part_is_full and len(marks) < goal.parts):
-                marks.append(Mark(timing.seconds, timing.records, 0))
-        timing.parts = _rates(marks, goal.parts)
 
     def _add_pass(self, done: Pass, timing: Timing) -> None:
         """From iter() to its last record."""
@@ -146,19 +139,15 @@ class Consumer:
         self.board.cells[BEGAN] = self.board.now()
         meter = CpuMeter(self.board)
 
-        marks = [_edge(current, self.board.now() + min(_SETTLE_S, goal.seconds), goal)]
-        for part in range(1, goal.parts + 1):
-            marks.append(_edge(current, marks[0].time + goal.seconds * part / goal.parts, goal))
+        opened = _edge(current, self.board.now() + min(_SETTLE_S, goal.seconds), goal)
+        closed = _edge(current, opened.time + goal.seconds, goal)
         if current.is_done:
             self._count_whole_pass(current, goal, timing)
             return
 
-        opened = marks[0]
-        closed = marks[-1]
         timing.records = closed.records - opened.records
         timing.seconds = closed.time - opened.time
         timing.cpu_seconds = meter.cores() * timing.seconds
-        timing.parts = _rates(marks, goal.parts)
         self._add_batches(timing, opened, opened, closed)
         # All that went before the window counts as it was, and the rest at the window's rate.
         rest_s = (goal.records - opened.records) * timing.seconds / timing.records
@@ -172,7 +161,6 @@ class Consumer:
         # A rank's passes each need a common start.
         if self.feed.records is not None and timing.seconds < goal.seconds:
             self._time_passes(Passes(goal.seconds, final=True), timing)
-            timing.parts = []
 
 
 def _edge(current: Pass, after: float, goal: Window) -> Mark:
@@ -185,12 +173,6 @@ def _edge(current: Pass, after: float, goal: Window) -> Mark:
     if current.waited_s >= goal.long_wait_s:
         return current.mark_before_wait
     return current.mark
-
-
-def _rates(marks: list[Mark], parts: int) -> list[float]:
-    if parts == 1 or len(marks) != parts + 1:
-        return []
-    return [(end.records - start.records) / (end.time - start.time) for start, end in pairwise(marks)]
 
 
 def oversleep() -> float:
