@@ -56,6 +56,11 @@ def test_the_saved_study_repeats_the_run(finished, tmp_path):
     pd.testing.assert_frame_equal(again.summary, xbench.load(again.path).summary)
 
 
+def test_a_dry_run_names_a_pipeline_that_it_saw_fail(tmp_path):
+    flags = [*TINY_DB_FLAGS, f"--backends={PLUGINS / 'faults.py'}", "--pipelines=raises"]
+    assert "faults/raises: failed: ValueError" in cli("matrix", *flags, "--dry-run", cwd=tmp_path).stderr
+
+
 def test_a_dry_run_makes_nothing(tmp_path):
     flags = ["--scenarios=db", "--backends=caffe2", "--set=records=1000000", "--set=record_bytes=1000", "--seconds=2"]
     done = cli("matrix", *flags, "--dry-run", cwd=tmp_path, env={"XBENCH_CACHE": str(tmp_path / "cache")})

@@ -3,6 +3,7 @@ from report.made_up import Contest, make_run, one_case
 from report.made_up import Contestant as C
 
 from xbench.report.findings import notes
+from xbench.report.findings.cautions import case_cautions
 from xbench.report.findings.standings import Standings
 
 
@@ -18,6 +19,17 @@ def test_idle_and_crowded_workers_are_named():
     )
 
 
+def test_workers_that_other_programs_starve_are_not_idle():
+    assert not said(notes.use_of_workers, one_case(C("a/x:2", cores=0.6, timed={"other_load": 1.4})))
+
+
+@pytest.mark.parametrize(("epochs", "cautioned"), [(1, False), (3, True)])
+def test_epochs_that_come_from_memory_get_a_caution(epochs, cautioned):
+    entries = C("a/list", 9000, proof={"repeatable": False}), C("a/reads", proof={"repeatable": True})
+    text = said(case_cautions, one_case(*entries, settings={"epochs": epochs}))
+    assert ("later epochs of a/list seem to come from memory" in text) == cautioned
+
+
 def test_workers_that_wait_for_a_step_are_not_idle():
     assert not said(notes.use_of_workers, one_case(C("a/x:2", cores=0.1), settings={"step_ms": 20}))
 
@@ -31,7 +43,7 @@ def test_ranks_on_one_machine_share_its_cpus(ranks, machine, is_crowded):
 
 
 def test_the_leaders_mixing_stands_beside_the_range():
-    entries = C("a/x", 2000, proof={"mixing": 0.1}), C("b/y", proof={"mixing": 0.9})
+    entries = C("a/x", 2000, proof={"mixing": 0.2}), C("b/y", proof={"mixing": 0.9}), C("b/z", proof={"mixing": 0.1})
     text = said(notes.mixing, one_case(*entries, settings={"shuffle": 100}))
-    assert text.endswith("from 0.10 (a/x) to 0.90 (b/y); a/x has 0.10.")
+    assert text.endswith("from 0.10 (b/z) to 0.90 (b/y); a/x has 0.20.")
     assert not said(notes.mixing, one_case(*entries))

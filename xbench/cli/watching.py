@@ -110,7 +110,7 @@ def _print_heading(standings: Standings) -> None:
     title = standings.case.name
     notes = list(standings.case.notes)
     if standings.dataset:
-        title += f" ({standings.dataset.records:,} records)"
+        title += f" ({counted(standings.dataset.records, 'record')})"
         notes += standings.dataset.notes
     notes += extent_of_proof(standings)
     terminal.say()

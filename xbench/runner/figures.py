@@ -6,8 +6,8 @@ from xbench.plan.schedule import Order
 from xbench.results.model import Trial
 from xbench.site.together import Reading
 
-# Where under this share of a pass grows with the data, what is left without the start is mostly noise.
-_LEAST_GROWING_SHARE = 0.3
+# The pilot found twice this share of a pass to follow its start, so a round that finds less has met noise.
+_LEAST_GROWING_SHARE = 0.1
 
 
 def timed(template: Trial, order: Order, reading: Reading) -> Trial:
@@ -62,9 +62,7 @@ def without_start(line: Trial, smaller: Trial) -> Trial:
     records, pass_s = _one_pass(line)
     fewer_records, shorter_pass_s = _one_pass(smaller)
     growing_s = (pass_s - shorter_pass_s) * records / (records - fewer_records)
-    if growing_s < _LEAST_GROWING_SHARE * pass_s:
-        return line
-    return replace(line, pass_s=growing_s)
+    return replace(line, pass_s=max(growing_s, _LEAST_GROWING_SHARE * pass_s))
 
 
 def _one_pass(line: Trial) -> tuple[int, float]:

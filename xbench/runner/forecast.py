@@ -13,7 +13,7 @@ from xbench.plan import entries
 from xbench.plan.schedule import schedule
 from xbench.plan.study import Study
 from xbench.proofs import limit, read_only, rehearsal
-from xbench.results.model import Case, Entry, Pilot
+from xbench.results.model import FAULTS, Case, Entry, Pilot
 from xbench.runner.budget import CaseCost
 from xbench.runner.fleet import Fleet
 from xbench.runner.method import leaders
@@ -180,7 +180,12 @@ class Forecaster:
             if sample.name not in self._samples:
                 self._samples.add(sample.name)
                 _prepare_sample(site, sample, data, entry)
-            self._glimpses[key] = site.run(_take_glimpse, sample, entry)
+            try:
+                self._glimpses[key] = site.run(_take_glimpse, sample, entry)
+            except Failure as failure:
+                self._glimpses[key] = None
+                if failure.status in FAULTS:
+                    self.observer.warn(f"On a sample of its data, {entry.name}: {failure.status}: {failure.reason}")
         return self._glimpses[key]
 
 
@@ -194,20 +199,17 @@ def _prepare_sample(site: Site, sample: Case, data: Recipe[Any] | DataSpec, entr
 
 
 def _take_glimpse(stage: Stage, entry: Entry) -> _Glimpse | None:
-    """None for an entry that fails, and so will take next to no time."""
+    """None for an entry that will be ruled out, and so take next to no time. Raises its `Failure`."""
     # Joining a TPU resets it, so the local stand-in is tried in its place.
     stage = replace(stage, study=stage.study.model_copy(update={"tpu": None}))
-    try:
-        if _may_harm_users_data(stage, entry):
-            return None
-        began = time.monotonic()
-        with closing(stage.start(entry)) as trial:
-            trial.call("build")
-            surveying = time.monotonic()
-            survey = trial.call("survey", _SURVEY_S, stage.records // 3, False)
-            survey_s = time.monotonic() - surveying
-    except Failure:
+    if _may_harm_users_data(stage, entry):
         return None
+    began = time.monotonic()
+    with closing(stage.start(entry)) as trial:
+        trial.call("build")
+        surveying = time.monotonic()
+        survey = trial.call("survey", _SURVEY_S, stage.records // 3, False)
+        survey_s = time.monotonic() - surveying
     # It gave no batch, and its rate is only a stand-in.
     if not survey.start_s:
         return None

@@ -19,6 +19,8 @@ from xbench.trial.messages import Failure
 _DRAIN_S = 0.5
 # A start that takes a smaller share of a pass is not worth measuring apart.
 _TELLING_START_SHARE = 0.05
+# Without one that takes a larger share, what is left would be mostly noise.
+_MOST_START_SHARE = 0.8
 
 
 @dataclass(frozen=True)
@@ -94,7 +96,8 @@ class Round:
         if records // self.case.epochs < 8 * self.case.batch_size:
             return False
         extra_s = racer.pilot.start_s - self.case.batch_size / racer.pilot.records_per_s
-        return extra_s > _TELLING_START_SHARE * (extra_s + records / racer.pilot.records_per_s)
+        pass_s = extra_s + records / racer.pilot.records_per_s
+        return _TELLING_START_SHARE * pass_s < extra_s < _MOST_START_SHARE * pass_s
 
     def _batches_to_drain(self, racer: Racer, order: Order) -> int:
         records = min(_DRAIN_S * racer.pilot.records_per_s, racer.shares[0] * order.schedule.repeats)

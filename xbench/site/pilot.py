@@ -91,7 +91,7 @@ def run(stage: Stage, entrants: Sequence[Entrant], probes: bool, evicts: bool) -
 
 def _survey(stage: Stage, entrant: Entrant, evicts: bool, trials: ExitStack) -> _Suspect:
     repeats = most_repeats = 1
-    if entrant.repeatable and not evicts:
+    if entrant.repeatable and stage.case.data is None and not evicts:
         allowed = max(1, _MOST_EPOCHS // stage.case.epochs)
         repeats = min(max(3, math.ceil(_PILOT_PASS_S / entrant.untimed_pass_s)), allowed)
         most_repeats = min(_MOST_GROWTH * repeats, allowed)
@@ -104,8 +104,8 @@ def _survey(stage: Stage, entrant: Entrant, evicts: bool, trials: ExitStack) -> 
     if survey is None:
         return suspect
     suspect.entrant = entrant
-    # Only the first epoch of a cold pass is cold, and a window would see no other.
-    is_uneven = stage.case.is_cold and stage.case.epochs > 1
+    # A window would see only the first epoch, where the later ones may come from memory.
+    is_uneven = stage.case.epochs > 1 and (stage.case.is_cold or not entrant.repeatable)
     suspect.pilot = Pilot(**asdict(survey), most_repeats=most_repeats, evicts=evicts, needs_whole_passes=is_uneven)
 
     rest_s = repeats * entrant.shares[0] / survey.records_per_s

@@ -20,7 +20,7 @@ def case_cautions(standings: Standings) -> list[str]:
     if not standings.ranked:
         return []
     cautions = []
-    for check in (_unfinished, _false_verdicts, _start_up, _page_faults, _wide_intervals, _other_load):
+    for check in (_unfinished, _false_verdicts, _cached_epochs, _start_up, _page_faults, _wide_intervals, _other_load):
         cautions += check(standings)
     return cautions
 
@@ -43,6 +43,16 @@ def _false_verdicts(standings: Standings) -> list[str]:
                 "false too. Repeat the run on a quieter machine."
             )
     return cautions
+
+
+def _cached_epochs(standings: Standings) -> list[str]:
+    caching = [row for row in standings.rivals if row.measured.proof and row.measured.proof.repeatable is False]
+    if standings.case.epochs == 1 or not caching:
+        return []
+    return [
+        f"The later epochs of {names(caching)} seem to come from memory, which data larger than memory would not "
+        "allow. Compare with epochs=1."
+    ]
 
 
 def _start_up(standings: Standings) -> list[str]:

@@ -12,7 +12,7 @@ _ONE_CORE = 1.15
 def meaning_of_rates(standings: Standings) -> list[str]:
     windowed = [row for row in standings.ranked if row.text("measured") == "window"]
     if standings.is_of_a_long_epoch:
-        return ["Rates are those of a long epoch; the wait for the first batch stands beside them."]
+        return ["Rates are those of a long epoch, unless a caution says otherwise; the first batch is timed apart."]
     if not windowed:
         return []
     whose = "every entry" if len(windowed) == len(standings.ranked) else names(windowed)
@@ -56,7 +56,8 @@ def _is_idle(row: Row, standings: Standings) -> bool:
     # Workers that keep a step fed are meant to wait.
     if standings.case.step_ms:
         return False
-    cores = row["cores"] / standings.case.ranks
+    # Workers that other programs keep off the CPUs are not idle.
+    cores = (row["cores"] + row["other_load"]) / standings.case.ranks
     return cores <= max(_ONE_CORE, (row.entry.workers or 1) / 2)
 
 
@@ -67,7 +68,11 @@ def mixing(standings: Standings) -> list[str]:
         return []
     least = min(known, key=lambda row: row["mixing"])
     most = max(known, key=lambda row: row["mixing"])
-    return [
+    sentence = (
         f"Mixing, from 0 for file order to 1 for a full shuffle, ranges from {least['mixing']:.2f} ({least.name}) to "
-        f"{most['mixing']:.2f} ({most.name}); {known[0].name} has {known[0]['mixing']:.2f}."
-    ]
+        f"{most['mixing']:.2f} ({most.name})"
+    )
+    leader = known[0]
+    if leader not in (least, most):
+        sentence += f"; {leader.name} has {leader['mixing']:.2f}"
+    return [f"{sentence}."]
