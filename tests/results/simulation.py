@@ -7,7 +7,7 @@ import numpy as np
 
 from xbench.plan.presets import PRESETS
 from xbench.results import statistics
-from xbench.results.measured import Measured, comparisons_with, rate, ratio
+from xbench.results.measured import Measured, rate, ratio
 from xbench.results.model import Entry, Trial
 
 ROUNDS = PRESETS["standard"].rounds
@@ -54,7 +54,7 @@ def against_the_best(everyone):
     """The best entry's index, and the others' ratios to it by theirs, as in the summary."""
     totals = [math.prod(map(rate, each.trials)) for each in everyone]
     best = totals.index(max(totals))
-    comparisons = comparisons_with(everyone[best], everyone)
+    comparisons = statistics.pairs(len(everyone), baseline_was_chosen=False)
     others = [index for index in range(len(everyone)) if index != best]
     return best, {index: ratio(everyone[index], everyone[best], comparisons) for index in others}
 

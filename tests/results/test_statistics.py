@@ -61,8 +61,7 @@ def test_a_chosen_baseline_has_narrower_intervals_and_may_be_beaten():
     picked, chosen = summary_of(table), summary_of(table, "b/p1")
     assert picked["verdict"].to_dict() == {"p0": "baseline", "p1": "slower", "p2": "slower", "p3": "slower"}
     assert chosen["verdict"].to_dict() == {"p0": "faster", "p1": "baseline", "p2": "equivalent", "p3": "slower"}
-    # Where the best is beyond doubt, picking it costs nothing.
-    assert chosen.ratio_high["p0"] / chosen.ratio["p0"] == pytest.approx(picked.ratio_high["p1"] / picked.ratio["p1"])
+    assert chosen.ratio_high["p0"] / chosen.ratio["p0"] < picked.ratio_high["p1"] / picked.ratio["p1"]
     assert chosen.ratio["p0"] == pytest.approx(chosen.records_per_s["p0"] / chosen.records_per_s["p1"])
 
     tied = rates(np.random.default_rng(2), [1, 1, 1, 1], 10, 0.01)

@@ -72,22 +72,6 @@ def ratio(one: Measured, other: Measured, comparisons: int = 1, figure: Figure =
     return statistics.mean(ratios, comparisons)
 
 
-def comparisons_with(baseline: Measured, ranked: Sequence[Measured], was_chosen: bool = False) -> int:
-    """How many comparisons to correct for. Unless the user chose it, the baseline is the entry that came out fastest.
-
-    A false verdict can only be about an entry that may be level with the baseline, so the others don't count.
-    """
-    everyone = statistics.pairs(len(ranked), was_chosen)
-    level = 0
-    for each in ranked:
-        found = ratio(each, baseline, everyone)
-        if each is baseline or found is None or not (found.high < 1 or found.low > 1):
-            level += 1
-    # A case's headline compares each two backends, and those intervals are to hold together.
-    backends = len({each.entry.host for each in ranked})
-    return max(statistics.pairs(level, was_chosen), statistics.pairs(backends, was_chosen))
-
-
 def has_too_few_records(manifest: Manifest, case: Case) -> bool:
     dataset = manifest.datasets.get(case.name)
     return dataset is not None and dataset.records < statistics.LEAST_RECORDS

@@ -13,7 +13,6 @@ from xbench.results import statistics
 from xbench.results.measured import (
     Figure,
     Measured,
-    comparisons_with,
     has_too_few_records,
     measured,
     rate,
@@ -105,7 +104,7 @@ class _CaseRows:
     def _compare_rates(self, rivals: Sequence[Measured]) -> None:
         named = [each for each in rivals if is_named(each.entry, self.manifest.baseline)]
         baseline = (named or rivals)[0]
-        comparisons = comparisons_with(baseline, self.ranked, was_chosen=len(named) == 1)
+        comparisons = statistics.pairs(len(self.ranked), baseline_was_chosen=len(named) == 1)
         for each in self.ranked:
             row = self.by_entry[each.entry.name]
             if each is baseline:

@@ -139,8 +139,7 @@ def _rounds_needed(standings: Standings) -> dict[Row, int | None]:
     for row in others:
         gap = standings.gap(row, best, standings.metric)
         if gap.ratio and gap.verdict == "inconclusive" and _is_wide(gap.ratio):
-            comparisons = standings.comparisons_for(row, best, standings.metric)
-            needed[row] = statistics.rounds_needed(gap.ratio, comparisons, MAX_SUGGESTED_ROUNDS)
+            needed[row] = statistics.rounds_needed(gap.ratio, standings.comparisons, MAX_SUGGESTED_ROUNDS)
     for row in standings.rivals:
         if row.verdict == "inconclusive" and row not in needed and _is_wide(row.estimate("ratio")):
             rounds = int(row["rounds_needed"])

@@ -188,20 +188,12 @@ class Standings:
             return "local"
         return row.entry.label
 
-    def comparisons_for(self, one: Row, other: Row, metric: Metric) -> int:
-        """How many comparisons that of these two is corrected for."""
-        best = self.rivals[0]
-        if metric is RATE and best in (one, other):
-            return measured.comparisons_with(best.measured, [row.measured for row in self.ranked])
-        return self.comparisons
-
     def gap(self, one: Row, other: Row, metric: Metric = RATE) -> Gap:
-        """Paired by round, and corrected for these two having been picked afterwards."""
-        comparisons = self.comparisons_for(one, other, metric)
+        """Paired by round, and corrected for every pair in the case, since these two were picked afterwards."""
         if metric.less_is_better:
-            ratio = measured.ratio(other.measured, one.measured, comparisons, metric.of_trial)
+            ratio = measured.ratio(other.measured, one.measured, self.comparisons, metric.of_trial)
         else:
-            ratio = measured.ratio(one.measured, other.measured, comparisons, metric.of_trial)
+            ratio = measured.ratio(one.measured, other.measured, self.comparisons, metric.of_trial)
         if ratio is None:
             return Gap(None, "inconclusive")
         return Gap(ratio, measured.verdict(self.manifest, self.case, ratio))
