@@ -8,6 +8,8 @@ from xbench.plugin import Backend, Unsupported
 from xbench.scenarios.csv.workload import Column, CsvWorkload
 from xbench.scenarios.db.workload import DbWorkload
 from xbench.scenarios.glob.workload import GlobWorkload
+from xbench.scenarios.image.workload import ImageWorkload
+from xbench.scenarios.parquet.workload import Field, ParquetWorkload
 from xbench.scenarios.stream.workload import Feature, StreamWorkload
 from xbench.version import VERSION as __version__
 
@@ -20,7 +22,10 @@ __all__ = [
     "CsvWorkload",
     "DbWorkload",
     "Feature",
+    "Field",
     "GlobWorkload",
+    "ImageWorkload",
+    "ParquetWorkload",
     "StreamWorkload",
     "Unsupported",
     "XbenchError",

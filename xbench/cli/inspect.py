@@ -23,6 +23,9 @@ def inspect(
     max_records: flags.MaxRecords = None,
     format: flags.Format = None,
     delimiter: flags.Delimiter = None,
+    quoting: flags.Quoting = None,
+    comment: flags.Comment = None,
+    text: flags.Text = None,
     header: flags.Header = None,
     encoding: flags.Encoding = None,
     skip_rows: flags.SkipRows = None,
@@ -30,6 +33,7 @@ def inspect(
     decimal: flags.Decimal = None,
     record_bytes: flags.RecordBytes = None,
     sub_db: flags.SubDb = None,
+    select: flags.Select = None,
 ) -> None:
     """Say what a dataset is, and how it will be read."""
     # Importing pyarrow would slow every other command's start.
@@ -40,6 +44,9 @@ def inspect(
         max_records=max_records,
         format=format,
         delimiter=delimiter,
+        quoting=quoting,
+        comment=comment,
+        text=text,
         header=header,
         encoding=encoding,
         skip_rows=skip_rows,
@@ -47,6 +54,7 @@ def inspect(
         decimal=decimal,
         record_bytes=record_bytes,
         sub_db=sub_db,
+        select=select,
     )
     with terminal.progress("Reading") as progress:
         dataset = take_in(spec, progress, terminal.warn)

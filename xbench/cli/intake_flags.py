@@ -11,7 +11,11 @@ def _flag(text: str, *names: str, metavar: str | None = None) -> Any:
 
 MaxRecords = Annotated[int | None, _flag("Use only the first N records.", metavar="N")]
 Format = Annotated[str | None, _flag("Read the data in this format; docs/data.md lists them.", metavar="NAME")]
-Delimiter = Annotated[str | None, _flag("The character between a table's fields, or 'tab'.", metavar="CHAR")]
+Delimiter = Annotated[str | None, _flag("What stands between a table's fields, or 'tab' or 'none'.", metavar="TEXT")]
+Quoting = Annotated[str | None, _flag("How a table quotes its fields: rfc, backslash or none.", metavar="NAME")]
+Comment = Annotated[str | None, _flag("Pass over a table's lines that start with this.", metavar="CHAR")]
+Text = Annotated[list[str] | None, _flag("Columns to read as text, though they look like numbers.", metavar="NAMES")]
+Select = Annotated[list[str] | None, _flag("The Parquet columns to read. Default: all.", metavar="NAMES")]
 Header = Annotated[bool | None, _flag("Whether a table's first row names its columns.", "--header/--no-header")]
 Encoding = Annotated[str | None, _flag("A table's encoding, such as utf-8 or cp1252.", metavar="NAME")]
 SkipRows = Annotated[int | None, _flag("Title lines above a table.", metavar="N")]

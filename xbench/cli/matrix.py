@@ -48,6 +48,9 @@ def matrix(
     max_records: flags.MaxRecords = None,
     format: flags.Format = None,
     delimiter: flags.Delimiter = None,
+    quoting: flags.Quoting = None,
+    comment: flags.Comment = None,
+    text: flags.Text = None,
     header: flags.Header = None,
     encoding: flags.Encoding = None,
     skip_rows: flags.SkipRows = None,
@@ -55,6 +58,7 @@ def matrix(
     decimal: flags.Decimal = None,
     record_bytes: flags.RecordBytes = None,
     sub_db: flags.SubDb = None,
+    select: flags.Select = None,
 ) -> None:
     """Run the pipelines on the same work, and write a report."""
     # A switch that is off was not given, and must not override a study file.

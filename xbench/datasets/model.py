@@ -40,6 +40,10 @@ class DataSpec:
     decimal: str | None = None
     record_bytes: int | None = None
     sub_db: str | None = None
+    text: list[str] | None = None
+    quoting: str | None = None
+    comment: str | None = None
+    select: list[str] | None = None
 
 
 @dataclass(frozen=True)

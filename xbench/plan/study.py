@@ -156,13 +156,14 @@ def _seconds(duration: object) -> float:
 
 
 def _check_keys(table: Mapping[str, Any], known: list[str]) -> Choices:
-    """With underscores for the dashes in its keys, and a list for `na`."""
+    """With underscores for the dashes in its keys, and a list for each intake option that takes several values."""
     choices = {key.replace("-", "_"): value for key, value in table.items()}
     for key in choices:
         if key not in known:
             raise unknown("key", key, known)
-    if "na" in choices:
-        choices["na"] = [str(mark) for mark in _as_list(choices["na"])]
+    for key in ("na", "text", "select"):
+        if key in choices:
+            choices[key] = [str(value) for value in _as_list(choices[key])]
     return choices
 
 

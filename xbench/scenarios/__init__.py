@@ -21,6 +21,8 @@ NAMES = (
     "csv",
     "stream",
     "db",
+    "image",
+    "parquet",
 )
 
 

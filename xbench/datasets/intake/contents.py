@@ -16,13 +16,10 @@ _BYTE_ORDER_MARKS = {
 _FOREIGN = {
     b"PK\x03\x04": "a zip archive or an Excel workbook. Unpack it, or save the sheet as CSV",
     b"\xd0\xcf\x11\xe0": "an Excel workbook. Save the sheet as CSV",
-    b"PAR1\x15": "Parquet, which xbench does not read. Export it as CSV",
     b"ARROW1\0": "an Arrow file, which xbench does not read. Export it as CSV",
     b"SQLite format 3\0": "an SQLite database, which xbench does not read. Export a table as CSV",
     b"\x89HDF": "HDF5, which xbench does not read. Export it as CSV or TFRecord",
     b"\x93NUMPY": "a NumPy array. Write it with tofile(), and pass --record-bytes",
-    b"\x89PNG": "an image. To time the listing of such files, pass --scenarios glob",
-    b"\xff\xd8\xff": "an image. To time the listing of such files, pass --scenarios glob",
     b"%PDF-": "a PDF document. Give the data files alone",
     b"version https://git-lfs": "a Git LFS pointer, not the data. Run 'git lfs pull'",
 }
@@ -50,8 +47,6 @@ def is_text(start: bytes) -> bool:
 
 def foreign_format(start: bytes) -> str | None:
     """What a well-known kind of file is, and what to do with it."""
-    if start[257:262] == b"ustar" and b"\0" in start[:257]:
-        return "a tar archive. Unpack it"
     for magic, advice in _FOREIGN.items():
         if start.startswith(magic):
             return advice

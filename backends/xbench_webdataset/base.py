@@ -1,0 +1,5 @@
+"""The backend itself."""
+
+import xbench
+
+backend = xbench.Backend("webdataset")

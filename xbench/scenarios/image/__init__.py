@@ -1,0 +1,1 @@
+"""Read, decode, crop, resize and batch images, with their labels."""

@@ -1,0 +1,3 @@
+from xbench.scenarios.batches import Batches
+
+BATCHES = Batches

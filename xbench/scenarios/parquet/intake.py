@@ -1,0 +1,3 @@
+from xbench.datasets.intake.base import Intake
+
+INTAKE = Intake()

@@ -1,0 +1,5 @@
+"""What `--set` can change in a case."""
+
+from xbench.scenarios.settings import OF_RECORDS, common
+
+SETTINGS = (*OF_RECORDS, *common())
