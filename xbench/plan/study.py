@@ -43,6 +43,8 @@ class Study(BaseModel):
     set: dict[str, list[Value]] = {}
     data: list[DataSpec] = []
     baseline: str | None = None
+    # A training step, as FILE.py:FUNCTION.
+    step: str | None = None
     rounds: Annotated[int, Field(ge=1, le=100_000)]
     seconds: Annotated[float, Field(ge=0, le=86_400)]
     best_seconds: Annotated[float, Field(ge=0, le=86_400)] = 0

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from xbench.errors import XbenchError, unknown
 from xbench.plan.study import Study, is_file
-from xbench.trial.host import GROUP
+from xbench.trial.loading import GROUP
 
 BUILT_IN = ("tensorflow", "torch", "caffe2")
 

@@ -4,80 +4,25 @@ It is also what cleans up. However the runner ends, its socket closes, and the h
 """
 
 import gc
-import importlib.util
 import os
 import shutil
 import signal
 import socket
 import sys
 import tempfile
-import time
-import traceback
 from contextlib import suppress
-from dataclasses import replace
-from importlib import metadata
 from multiprocessing.connection import Connection
-from pathlib import Path
-from types import ModuleType
 from typing import NoReturn
 
 import psutil
 
 from xbench.plugin import Backend
-from xbench.results.model import BackendInfo
 from xbench.site import linux
 from xbench.trial import subject
 from xbench.trial.board import Board
-from xbench.trial.describe import describe
+from xbench.trial.loading import load_and_describe
 from xbench.trial.messages import End, Spec
 from xbench.version import VERSION
-
-GROUP = "xbench.backends"
-
-
-def load(name: str) -> Backend:
-    """From a file's absolute path, or an entry point's name."""
-    if os.path.isabs(name):
-        found = _import_file(Path(name))
-    else:
-        points = metadata.entry_points(group=GROUP, name=name)
-        if not points:
-            raise LookupError(f"that environment has no backend named '{name}'")
-        found = points[name].load()
-    backend = found if isinstance(found, Backend) else getattr(found, "backend", None)
-    if not isinstance(backend, Backend):
-        raise LookupError('it holds no Backend named `backend`; add: backend = xbench.Backend("NAME")')
-    return backend
-
-
-def _import_file(path: Path) -> ModuleType:
-    name = path.stem
-    if not name.isidentifier() or importlib.util.find_spec(name):
-        name = "xbench_plugin"
-    spec = importlib.util.spec_from_file_location(name, path)
-    if spec is None or spec.loader is None:
-        raise ValueError(f"{path.name} is not a Python file")
-    module = importlib.util.module_from_spec(spec)
-    sys.modules[name] = module
-    sys.path.append(str(path.parent))
-    spec.loader.exec_module(module)
-    return module
-
-
-def _load_and_describe(name: str) -> tuple[Backend | None, BackendInfo]:
-    began = time.monotonic()
-    bytes_before = psutil.Process().memory_info().rss
-    try:
-        backend = load(name)
-        import_s = time.monotonic() - began
-        import_bytes = psutil.Process().memory_info().rss - bytes_before
-        return backend, replace(describe(backend), import_s=import_s, import_memory_mb=import_bytes / 2**20)
-    except ModuleNotFoundError as error:
-        return None, BackendInfo(Path(name).stem, status="unavailable", problem=subject.missing_module(error))
-    except BaseException as error:
-        traceback.print_exception(error)
-        problem = f"import failed: {subject.summary_of(error)}"
-        return None, BackendInfo(Path(name).stem, status="failed", problem=problem)
 
 
 def _fork(backend: Backend, spec: Spec, runner: Connection) -> int:
@@ -151,7 +96,7 @@ def main(descriptor: str, name: str, cpus: str) -> None:
     linux.adopt_orphans()
     linux.pin(list(map(int, cpus.split(","))))
     runner.send_bytes(VERSION.encode())
-    backend, info = _load_and_describe(name)
+    backend, info = load_and_describe(name)
     scratch = tempfile.mkdtemp(prefix="xbench-")
     try:
         signal.signal(signal.SIGTERM, lambda *_: sys.exit())

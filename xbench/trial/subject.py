@@ -22,7 +22,7 @@ from xbench.plugin import Backend, Unsupported
 from xbench.records import Hashes
 from xbench.scenarios.batches import Batches
 from xbench.site import linux
-from xbench.trial import allocator, proof, survey
+from xbench.trial import allocator, network, proof, survey
 from xbench.trial.board import RECORDS, Board
 from xbench.trial.goals import Goal, Survey, Timing
 from xbench.trial.messages import Built, Call, Checkpoint, Delivery, Failure, Limit, Spec
@@ -63,7 +63,7 @@ class Subject:
         began = time.monotonic()
         if self.spec.servers:
             # The start hook is left out: a pipeline forks its servers before the framework's first op.
-            self._close_ports()
+            network.close_ports(self.spec)
         elif self.backend._start:
             self.backend._start()
         started = time.monotonic()
@@ -152,25 +152,6 @@ class Subject:
         if made is None:
             raise Failure("failed", "returned None; yield the batches, or return something to iterate")
         return made
-
-    def _close_ports(self) -> None:
-        """TensorFlow's servers accept anyone, on any interface."""
-        tpu = self.spec.tpu or ""
-        try:
-            if tpu.startswith("grpc://"):
-                raise OSError(0, "a remote TPU must reach them")
-            linux.enter_private_network()
-        except OSError as error:
-            if self.spec.allow_open_ports:
-                return
-            reason = (
-                "TensorFlow's servers would be open to other machines, since they can't have a private network "
-                f"namespace ({error.strerror}); pass --allow-open-ports to accept that"
-            )
-            # A run that was meant for a TPU must not go on without it.
-            if tpu:
-                raise XbenchError(reason) from None
-            raise Unsupported(reason) from None
 
 
 def serve(backend: Backend, spec: Spec, runner: Connection, board: Board) -> None:
