@@ -14,7 +14,7 @@ from xbench.scenarios.stream.workload import Feature, StreamWorkload
 from xbench.version import VERSION as __version__
 
 if TYPE_CHECKING:
-    from xbench.api import load, run
+    from xbench.api import load, run, versus
 
 __all__ = [
     "Backend",
@@ -32,11 +32,16 @@ __all__ = [
     "__version__",
     "load",
     "run",
+    "versus",
 ]
+
+
+def __dir__() -> list[str]:
+    return __all__
 
 
 def __getattr__(name: str) -> Any:
     # These need pandas, which would be charged to every backend that imports xbench.
-    if name in ("load", "run"):
+    if name in ("load", "run", "versus"):
         return getattr(import_module("xbench.api"), name)
     raise AttributeError(f"module 'xbench' has no attribute {name!r}")

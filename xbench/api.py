@@ -1,38 +1,116 @@
-"""`xbench.run` and `xbench.load`."""
+"""`xbench.run`, `xbench.versus` and `xbench.load`."""
 
 import os
-from collections.abc import Mapping
+import re
+import tempfile
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from xbench import launch
 from xbench.errors import XbenchError
-from xbench.plan.study import Study, assemble
+from xbench.plan.study import Study, assemble, command_for
+from xbench.plugin import Backend
 from xbench.report import write_reports
+from xbench.report.shown import Run
 from xbench.results import folder
-from xbench.results.run import Run
+from xbench.results import run as stored
 from xbench.runner.journal import writing_to
 from xbench.runner.observer import Observer
+from xbench.trial import shipping
+
+Place = str | os.PathLike[str]
+Names = str | Sequence[str]
+# As "KEY=V1,V2", a list of such texts, or values by key.
+Values = Names | Mapping[str, Any]
+# A function, or where to find one, as in "train.py:make_loader".
+Function = str | Callable[..., Any]
 
 
-def run(**choices: Any) -> Run:
-    """Do what `xbench matrix` does, quietly. Each flag is a keyword, as in a study file:
+def run(
+    *,
+    scenarios: Names | None = None,
+    backends: Place | Backend | Sequence[Place | Backend] | None = None,
+    pipelines: Names | None = None,
+    data: Place | Mapping[str, Any] | Sequence[Place | Mapping[str, Any]] | None = None,
+    preset: Names | None = None,
+    set: Values | None = None,
+    step: Function | None = None,
+    study: Place | None = None,
+    baseline: str | None = None,
+    rounds: int | None = None,
+    seconds: float | None = None,
+    best_seconds: float | None = None,
+    budget: str | float | None = None,
+    method: str | None = None,
+    cpus: int | None = None,
+    timeout: float | None = None,
+    seed: int | None = None,
+    python: Values | None = None,
+    tpu: str | None = None,
+    allow_open_ports: bool | None = None,
+    scheduler: str | None = None,
+    title: str | None = None,
+    out: Place | None = None,
+    resume: bool | None = None,
+    **intake: Any,
+) -> Run:
+    """Do what `xbench matrix` does, quietly. Each flag is a keyword, those for reading your data too:
 
         xbench.run(scenarios=["csv", "db"], set={"batch_size": [64, 256]}, rounds=10, out="reports/mine")
 
     Raises XbenchError for bad usage or input. An entry's own trouble is in `.summary`.
     """
-    study = study_of(choices)
-    if study.dry_run:
-        raise XbenchError("A dry run has no results. Use 'xbench matrix --dry-run'.")
-    finished = launch.measure(study, f"xbench matrix --study {folder.STUDY}", Observer())
-    report(finished)
+    choices = dict(locals())
+    return _measure(choices.pop("intake") | choices)
+
+
+def versus(
+    loaders: Function | Sequence[Function] | Mapping[str, Function] | None = None,
+    *,
+    arg: Values | None = None,
+    rtol: float | None = None,
+    atol: float | None = None,
+    allow_different: bool | None = None,
+    profile: bool | None = None,
+    fail_if_slower: float | None = None,
+    preset: str | None = None,
+    set: Values | None = None,
+    step: Function | None = None,
+    study: Place | None = None,
+    baseline: str | None = None,
+    rounds: int | None = None,
+    seconds: float | None = None,
+    budget: str | float | None = None,
+    method: str | None = None,
+    cpus: int | None = None,
+    timeout: float | None = None,
+    seed: int | None = None,
+    python: Values | None = None,
+    scheduler: str | None = None,
+    title: str | None = None,
+    out: Place | None = None,
+    resume: bool | None = None,
+) -> Run:
+    """Do what `xbench versus` does, quietly. The first loader is the reference:
+
+        xbench.versus({"old": make_old, "new": make_new}, arg={"num_workers": [0, 2]})
+
+    Raises XbenchError for bad usage, and after writing the report, if `fail_if_slower` is given and not met.
+    """
+    choices = dict(locals())
+    if not loaders and not study and not resume:
+        raise XbenchError("Give at least one loader.")
+    finished = _measure(choices)
+    failures = [ruling.sentence for ruling in finished.rulings(fail_if_slower) if not ruling.passes]
+    if failures:
+        raise XbenchError(f"{' '.join(failures)} The report is in {finished.path}.")
     return finished
 
 
-def load(path: str | os.PathLike[str]) -> Run:
+def load(path: Place) -> Run:
     """Read a run folder, of this release or any earlier one."""
-    return folder.load(path)
+    return _shown(folder.load(path))
 
 
 def study_of(choices: Mapping[str, Any]) -> Study:
@@ -47,6 +125,75 @@ def study_of(choices: Mapping[str, Any]) -> Study:
     return assemble(choices)
 
 
-def report(finished: Run) -> Path:
+def report(finished: stored.Run) -> Path:
     with writing_to(finished.path):
         return write_reports(finished)
+
+
+def _measure(choices: dict[str, Any]) -> Run:
+    # A cluster's machines share the working folder with this one, as a loader needs them to.
+    parent = os.getcwd() if choices["scheduler"] and (choices["step"] or choices.get("loaders")) else None
+    with tempfile.TemporaryDirectory(prefix=".xbench-", dir=parent) as parcels:
+        study = study_of(choices | _shipped(choices, Path(parcels)))
+        if study.dry_run:
+            raise XbenchError("A dry run has no results. Use 'xbench matrix --dry-run'.")
+        command = f"xbench {command_for(study.saved())} --study {folder.STUDY}"
+        finished = launch.measure(study, command, Observer())
+    report(finished)
+    return _shown(finished)
+
+
+def _shown(finished: stored.Run) -> Run:
+    return Run(finished.path, finished.manifest, finished.lines)
+
+
+def _shipped(choices: dict[str, Any], parcels: Path) -> dict[str, Any]:
+    """The choices that hold functions or backends, with a file in place of each."""
+    shipped: dict[str, Any] = {}
+    if choices["step"]:
+        shipped["step"] = _function(choices["step"], parcels / "step")
+    if choices.get("loaders"):
+        shipped["loaders"] = []
+        for number, (name, loader) in enumerate(_named(choices["loaders"])):
+            target = _function(loader, parcels / f"loader-{number}")
+            shipped["loaders"].append(f"{name}={target}" if name else target)
+    backends = choices.get("backends")
+    if isinstance(backends, Backend):
+        backends = [backends]
+    if isinstance(backends, list | tuple):
+        shipped["backends"] = list(backends)
+        for number, backend in enumerate(backends):
+            if isinstance(backend, Backend):
+                shipped["backends"][number] = shipping.pack(backend, backend.name, parcels / f"backend-{number}")
+    return shipped
+
+
+def _named(loaders: Function | Sequence[Function] | Mapping[str, Function]) -> list[tuple[str, Function]]:
+    """A text has its name in it, or gets its file's."""
+    if isinstance(loaders, Mapping):
+        return [(re.sub(r"[^\w.+-]+", "_", name), loader) for name, loader in loaders.items()]
+    if isinstance(loaders, str) or not isinstance(loaders, Sequence):
+        loaders = [loaders]
+    named: list[tuple[str, Function]] = []
+    for number, loader in enumerate(loaders, 1):
+        name = "" if isinstance(loader, str) else _name_of(loader)
+        if name and name in dict(named):
+            name += f"-{number}"
+        named.append((name, loader))
+    return named
+
+
+def _function(given: Function, parcel: Path) -> str:
+    if isinstance(given, str):
+        return given
+    if not callable(given):
+        raise XbenchError(
+            f"Give a function that returns the {type(given).__qualname__}, since each trial makes its own."
+        )
+    name = _name_of(given)
+    return f"{shipping.pack(given, name, parcel)}:{name}"
+
+
+def _name_of(function: object) -> str:
+    name: str = getattr(getattr(function, "func", function), "__name__", "function")
+    return name.strip("<>")

@@ -4,7 +4,7 @@ import difflib
 from collections.abc import Iterable
 
 # The optional libraries, each of which PyPI has under its module's name.
-_OPTIONAL_LIBRARIES = ("tensorflow", "torch", "plyvel", "distributed")
+_OPTIONAL_LIBRARIES = ("tensorflow", "torch", "plyvel", "distributed", "grain", "datasets", "webdataset", "py-spy")
 _MOST_CHOICES = 12
 
 

@@ -14,6 +14,7 @@ from xbench.runner.forecast import Forecast, Forecaster
 from xbench.runner.journal import steps_left
 from xbench.runner.matrix import Matrix
 from xbench.runner.observer import Observer
+from xbench.scenarios.own import profile
 
 # Python's own start, which no clock here sees.
 _START_UP_S = 1
@@ -34,6 +35,8 @@ def forecast(study: Study, observer: Observer) -> Forecast:
 def measure(study: Study, command: str, observer: Observer) -> Run:
     """Run the study, into its folder. Reports are the caller's to write."""
     began = time.monotonic() - _START_UP_S
+    if study.profile:
+        profile.profiler()
     earlier = destination.earlier_run(study)
     with closing(_open_fleet(study, earlier)) as fleet:
         budget = None

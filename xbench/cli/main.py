@@ -7,12 +7,13 @@ from typing import Annotated
 
 import typer
 
-from xbench.cli import cache, calibrate, check, compare, inspect, listing, matrix, report, terminal
+from xbench.cli import cache, calibrate, check, compare, inspect, listing, matrix, report, terminal, versus
 from xbench.errors import XbenchError
 from xbench.version import VERSION
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 app.command()(matrix.matrix)
+app.command()(versus.versus)
 app.command()(inspect.inspect)
 app.command("list")(listing.listing)
 app.command()(report.report)

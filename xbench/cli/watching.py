@@ -13,11 +13,14 @@ from rich.progress import TaskID
 from xbench.cli import terminal
 from xbench.cli.terminal import counted
 from xbench.datasets.model import Progress
+from xbench.plan.study import command_for
+from xbench.report.findings import loaders
 from xbench.report.findings.cautions import case_cautions
+from xbench.report.findings.gate import Ruling
 from xbench.report.findings.notes import extent_of_proof
 from xbench.report.findings.sentences import case_findings
 from xbench.report.findings.standings import Standings
-from xbench.report.layout.tables import terminal_table
+from xbench.report.layout.tables import cause_columns, terminal_table
 from xbench.results.model import FAULTS, Case
 from xbench.results.run import Run
 from xbench.runner.forecast import Forecast
@@ -29,6 +32,7 @@ class Printer(Observer):
         self.bar = terminal.progress_bar()
         self.task: TaskID | None = None
         self.path: Path | None = None
+        self.command = ""
         self.title = ""
         self.lock = threading.RLock()
 
@@ -40,7 +44,7 @@ class Printer(Observer):
             self.bar.stop()
         if kind is KeyboardInterrupt and self.path:
             folder = shlex.quote(short(self.path))
-            terminal.warn(f"Finished rounds are kept. Go on with: xbench matrix --resume --out {folder}")
+            terminal.warn(f"Finished rounds are kept. Go on with: xbench {self.command} --resume --out {folder}")
 
     @contextmanager
     def preparing(self, title: str) -> Iterator[Progress]:
@@ -49,6 +53,7 @@ class Printer(Observer):
 
     def began(self, run: Run, steps: int) -> None:
         self.path = run.path
+        self.command = command_for(run.manifest.study)
         terminal.warn(f"{_plan_size(run.manifest.plan)}, {counted(run.manifest.rounds, 'round')}.", "dim")
         self.task = self.bar.add_task("", total=steps)
         if terminal.err.is_terminal:
@@ -92,10 +97,14 @@ class Printer(Observer):
 def print_case(run: Run, case: Case) -> None:
     standings = Standings(run, case)
     _print_heading(standings)
+    for sentence in loaders.agreement(standings):
+        terminal.say(sentence, "bold")
     table = terminal_table(standings)
     if table.rows:
         terminal.table(table.headers, table.rows, right=table.figure_headers)
-    for row in standings.unranked:
+    if standings.is_of_loaders and standings.ranked:
+        _print_causes(standings)
+    for row in standings.unexplained:
         style = "red" if row.status in FAULTS else "dim"
         terminal.say(f"{row.name}: {row.status}: {row.text('reason')}", style)
     answer, *details = case_findings(standings)
@@ -106,13 +115,35 @@ def print_case(run: Run, case: Case) -> None:
         terminal.warn(f"Warning: {caution}")
 
 
+def _print_causes(standings: Standings) -> None:
+    table = terminal_table(standings, cause_columns(standings))
+    terminal.say()
+    terminal.table(table.headers, table.rows, right=table.figure_headers)
+    profiles = loaders.hot_lines(standings)
+    if profiles:
+        terminal.say(f"\n{loaders.PROFILE_NOTE}", "dim")
+    for name, lines in profiles.items():
+        terminal.say(name, "bold")
+        for line in lines:
+            terminal.say(f"  {line}")
+    terminal.say()
+
+
+def print_rulings(rulings: Sequence[Ruling]) -> None:
+    for ruling in rulings:
+        if ruling.passes:
+            terminal.say(f"Passed: {ruling.sentence}")
+        else:
+            terminal.say(f"Failed: {ruling.sentence}", "red")
+
+
 def _print_heading(standings: Standings) -> None:
     title = standings.case.name
     notes = list(standings.case.notes)
     if standings.dataset:
         title += f" ({counted(standings.dataset.records, 'record')})"
         notes += standings.dataset.notes
-    notes += extent_of_proof(standings)
+    notes += extent_of_proof(standings) + loaders.conditions(standings)
     terminal.say()
     terminal.say(title, "bold")
     for note in notes:

@@ -1,7 +1,7 @@
 """A Dask cluster's machines: finding them, and checking that they are alike."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from importlib import metadata
@@ -13,7 +13,7 @@ from distributed import Client
 from xbench.cluster.dispatch import Dispatcher
 from xbench.cluster.remote import Lost, RemoteSite
 from xbench.errors import XbenchError
-from xbench.plan.study import Study, is_file
+from xbench.plan.study import Study
 from xbench.results.model import BackendInfo, Case, Machine
 from xbench.runner.fleet import Runner
 from xbench.runner.journal import Journal, steps_left
@@ -30,7 +30,8 @@ class Cluster:
     def __init__(self, study: Study, earlier: Sequence[Machine]) -> None:
         self.study = study
         self.sources = sources(study)
-        self.plugins = {each.backend: Path(each.backend).read_bytes() for each in self.sources if is_file(each.backend)}
+        self.plugins = {each.backend: Path(each.backend).read_bytes() for each in self.sources if each.is_plugin_file}
+        self._wanted: Collection[str] = ()
         self.client = _connect(study.scheduler)
         try:
             self._require_version()
@@ -54,13 +55,14 @@ class Cluster:
     def cpus(self) -> int:
         return min(machine.cpus_used for machine in self.machines())
 
-    def backends(self) -> list[BackendInfo]:
-        found: dict[str, list[BackendInfo]] = {name: remote.backends() for name, remote in self.remotes.items()}
+    def backends(self, wanted: Collection[str]) -> list[BackendInfo]:
+        self._wanted = wanted
+        found: dict[str, list[BackendInfo]] = {name: remote.backends(wanted) for name, remote in self.remotes.items()}
         first = next(iter(found))
         for name, backends in found.items():
             where = f"{name} ({self.remotes[name].worker})"
             for backend, on_first in zip(backends, found[first], strict=True):
-                if backend.status != "ok":
+                if backend.status != "ok" and not self._may_be_absent(backend, on_first):
                     raise XbenchError(
                         f"On {where}, the backend {backend.name} is {backend.status}: {backend.problem}. "
                         "Put that right, or leave it out of --backends."
@@ -71,6 +73,11 @@ class Cluster:
                     libraries = ", ".join(sorted(differing))
                     raise XbenchError(f"{where} has another version of {libraries} than {first}. Match them.")
         return found[first]
+
+    def _may_be_absent(self, backend: BackendInfo, on_first: BackendInfo) -> bool:
+        """One for a few scenarios, that nobody asked for and that no machine has."""
+        is_optional = any(source.scenarios and source.backend == backend.name for source in self.sources)
+        return is_optional and not self.study.backends and backend.status == on_first.status == "unavailable"
 
     def spread(self, cases: Sequence[Case], run: Runner, journal: Journal, observer: Observer) -> None:
         unfinished = []
@@ -93,7 +100,9 @@ class Cluster:
             if worker:
                 remote = RemoteSite(self.client, worker, name)
                 remote.open(self.study, self.sources, self.plugins)
-                if all(backend.status == "ok" for backend in remote.backends()):
+                if all(
+                    each.status == "ok" or self._may_be_absent(each, each) for each in remote.backends(self._wanted)
+                ):
                     self.remotes[name] = remote
         return name in self.remotes
 

@@ -142,7 +142,7 @@ def _belongs(draft: Draft, backend: BackendInfo, pipeline: PipelineInfo, pattern
         return True
     if pipeline.label != "classic":
         # One that loses on speed may yet be the one that keeps a step fed.
-        return pipeline.standard or draft.preset.thorough or bool(patterns) or bool(draft.case.step_ms)
+        return pipeline.standard or draft.preset.thorough or bool(patterns) or draft.case.has_step
     if name in patterns or pipeline.name in patterns:
         return True
     # Setting a knob of the scenario's own brings in the pipelines that have it.

@@ -10,6 +10,8 @@ class Preset:
     # The least timed work in a trial: of any entry, and of one that may be its backend's best.
     seconds: float
     best_seconds: float
+    # The same for a user's loader, of which a run has few.
+    loader_seconds: float = 1
     # Whose grids it runs, and how many records it generates relative to the usual.
     grids: str
     scale: float = 1
@@ -26,6 +28,7 @@ PRESETS = {
         rounds=2,
         seconds=0.05,
         best_seconds=0.05,
+        loader_seconds=0.1,
         grids="quick",
         scale=1 / 8,
         proof_records=2**13,
@@ -45,6 +48,7 @@ PRESETS = {
         seconds=0.2,
         best_seconds=0.8,
         grids="standard",
+        loader_seconds=3,
         scale=4,
         proof_records=None,
         thorough=True,

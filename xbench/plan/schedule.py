@@ -42,6 +42,8 @@ class Order:
     schedule: Schedule
     # Batches to consume afterwards inside the framework's own runtime.
     drain: int = 0
+    # And then seconds for which to run the training step alone.
+    replay_s: float = 0
 
 
 def schedule(pilot: Pilot, shares: list[int], seconds: float) -> Schedule:
@@ -52,7 +54,8 @@ def schedule(pilot: Pilot, shares: list[int], seconds: float) -> Schedule:
     pass_s = pilot.start_s + repeats * epoch_s
 
     is_short = pass_s <= max(_SHORT_PASS_S, seconds)
-    if is_short or pilot.needs_whole_passes or pilot.start_s > pass_s * _MOST_START_SHARE:
+    in_whole_passes = is_short or pilot.needs_whole_passes or pilot.start_s > pass_s * _MOST_START_SHARE
+    if in_whole_passes and not pilot.is_endless:
         # tf.data's heaps take a few passes to stop growing.
         warm_up = Passes(min(seconds, _WARM_UP_S))
         total_s = _whole(warm_up.seconds, pass_s) + _whole(seconds, pass_s)

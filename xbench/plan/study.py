@@ -16,6 +16,7 @@ from xbench.errors import XbenchError, unknown
 from xbench.plan.presets import PRESETS
 from xbench.results.model import Value
 from xbench.scenarios import NAMES as SCENARIOS
+from xbench.trial.user_code import is_path
 
 _DATA_KEYS = [field.name for field in fields(DataSpec)]
 _INTAKE_OPTIONS = [key for key in _DATA_KEYS if key not in ("path", "scenario")]
@@ -23,6 +24,11 @@ _LISTS = ("scenarios", "backends", "pipelines", "preset")
 # These say what to do with a study, and are no part of the one that a run saves.
 _ACTIONS = {"out", "resume", "dry_run"}
 _TPU_ADDRESS = re.compile(r"local|grpc://[\w.:\[\]-]+:\d+")
+
+_FUNCTION = re.compile(r"(?:(?P<name>[\w.+-]+)=)?(?P<place>.+):(?P<function>[\w.]+)")
+# These mean something only for users' loaders, and those only for scenarios.
+_FOR_LOADERS = ("arg", "rtol", "atol", "allow_different", "profile", "fail_if_slower", "directory")
+_FOR_SCENARIOS = ("scenarios", "backends", "pipelines", "data", "tpu")
 
 _DURATION = re.compile(r"(\d+(?:\.\d+)?) ?(s|m|min|h|)")
 _UNIT_S = {"": 1, "s": 1, "m": 60, "min": 60, "h": 3600}
@@ -59,19 +65,42 @@ class Study(BaseModel):
     tpu: str | None = None
     allow_open_ports: bool = False
     scheduler: str | None = None
+    title: str | None = None
+
+    # Each as NAME=PLACE:FUNCTION, where the name may be empty.
+    loaders: list[str] = []
+    # The working folder of the loaders and the step.
+    directory: str | None = None
+    # Values by "KEY" or "NAME.KEY", as they were spelt.
+    arg: dict[str, list[str]] = {}
+    rtol: Annotated[float, Field(ge=0, lt=1)] = 1e-4
+    atol: Annotated[float, Field(ge=0)] = 1e-5
+    allow_different: bool = False
+    profile: bool = False
+    # In percent.
+    fail_if_slower: Annotated[float, Field(ge=0, lt=100)] | None = None
+
     out: str | None = None
     resume: bool = False
     dry_run: bool = False
 
     def saved(self) -> Choices:
         """What a run keeps, to be repeated from."""
-        choices = self.model_dump(exclude=_ACTIONS, exclude_none=True)
+        left_out = _ACTIONS if self.loaders else {*_ACTIONS, *_FOR_LOADERS}
+        choices = self.model_dump(exclude=left_out, exclude_none=True)
+        choices["loaders"] = [loader.removeprefix("=") for loader in self.loaders]
         choices["data"] = [_without_none(asdict(spec)) for spec in self.data]
         choices["preset"] = ",".join(self.preset)
         return {key: value for key, value in choices.items() if value not in ([], {})}
 
     def toml(self) -> str:
-        return "# Repeat this run with: xbench matrix --study study.toml\n" + tomli_w.dumps(self.saved())
+        return f"# Repeat this run with: xbench {command_for(self.saved())} --study study.toml\n" + tomli_w.dumps(
+            self.saved()
+        )
+
+
+def command_for(saved: Mapping[str, Any]) -> str:
+    return "versus" if saved.get("loaders") else "matrix"
 
 
 def is_file(backend: str) -> bool:
@@ -147,7 +176,35 @@ def _normalise(given: Choices, base: Path) -> Choices:
         choices["out"] = _absolute(choices["out"], base)
     if "budget" in choices:
         choices["budget"] = _seconds(choices["budget"])
-    return choices
+    return choices | _users_code(choices, base)
+
+
+def _users_code(choices: Choices, base: Path) -> Choices:
+    found: Choices = {}
+    if "loaders" in choices:
+        found["loaders"] = [_function("A loader", text, base) for text in _as_list(choices["loaders"])]
+        found["directory"] = _absolute(choices.get("directory", "."), base)
+    if "step" in choices:
+        found["step"] = _function("--step", choices["step"], base).partition("=")[2]
+    if "arg" in choices:
+        found["arg"] = {}
+        for key, values in _pairs("arg", "[NAME.]KEY=V1,V2", choices["arg"]):
+            spelt = found["arg"].get(key, []) + [str(value) for value in _split_at_commas(key, values)]
+            found["arg"][key] = list(dict.fromkeys(spelt))
+    return found
+
+
+def _function(what: str, given: object, base: Path) -> str:
+    """As NAME=PLACE:FUNCTION, with a file's path made absolute."""
+    parts = _FUNCTION.fullmatch(str(given))
+    if not parts:
+        raise XbenchError(f"{what} is FILE.py:FUNCTION or package.module:FUNCTION, not '{given}'.")
+    place = parts["place"]
+    if is_path(place) or os.sep in place:
+        place = _absolute(place, base)
+        if not is_path(place) or not os.path.isfile(place):
+            raise XbenchError(f"There is no Python file {place}.")
+    return f"{parts['name'] or ''}={place}:{parts['function']}"
 
 
 def _seconds(duration: object) -> float:
@@ -259,6 +316,7 @@ def _flatten(table: Mapping[str, Any]) -> list[tuple[str, Any]]:
 def _validate(choices: Choices) -> Study:
     choices = _with_options_in_data(choices)
     _check_names(choices)
+    _check_kind(choices)
     try:
         study = Study.model_validate(_preset_defaults(choices) | choices)
     except ValidationError as error:
@@ -266,7 +324,25 @@ def _validate(choices: Choices) -> Study:
     # TensorFlow would look a bare name up in the cloud's metadata server.
     if study.tpu is not None and not _TPU_ADDRESS.fullmatch(study.tpu):
         raise XbenchError(f"--tpu takes grpc://HOST:PORT or local, not '{study.tpu}'.")
+    if study.step and any(key.endswith("step_ms") for key in study.set):
+        raise XbenchError("--step runs in place of the sleep of step_ms. Give one of the two.")
+    if study.fail_if_slower is not None and study.rounds < 5:
+        raise XbenchError("--fail-if-slower needs 5 rounds or more, since fewer give no verdict. Raise --rounds.")
     return study
+
+
+def _check_kind(choices: Choices) -> None:
+    """A study is of users' loaders or of scenarios."""
+    if not choices.get("loaders"):
+        for key in _FOR_LOADERS:
+            if key in choices:
+                raise XbenchError(f"'{key}' is for xbench versus, and needs a loader.")
+        return
+    for key in _FOR_SCENARIOS:
+        if choices.get(key):
+            raise XbenchError(f"'{key}' is for xbench matrix. A loader finds its own data; --arg can tell it where.")
+    if "classic" in choices.get("preset", []):
+        raise XbenchError("The classic preset has nothing to ask of a loader. Choose quick, standard or publish.")
 
 
 def _with_options_in_data(choices: Choices) -> Choices:
@@ -305,7 +381,9 @@ def _preset_defaults(choices: Choices) -> Choices:
     share = _LEAST_SHARE if "budget" in choices else 1
     defaults: Choices = {"rounds": max(PRESETS[name].rounds for name in names)}
     # Whoever gives --seconds means it for every entry.
-    if "seconds" not in choices:
+    if "seconds" not in choices and choices.get("loaders"):
+        defaults["seconds"] = share * max(PRESETS[name].loader_seconds for name in names)
+    elif "seconds" not in choices:
         defaults["seconds"] = share * max(PRESETS[name].seconds for name in names)
         defaults["best_seconds"] = share * max(PRESETS[name].best_seconds for name in names)
     if names == ["quick"] and "rounds" not in choices:

@@ -7,8 +7,10 @@ import builtins
 import contextlib
 import getpass
 import keyword
+import os
 import re
 import socket
+import zlib
 from dataclasses import replace
 from pathlib import Path
 
@@ -91,6 +93,7 @@ def publishable(run: Run) -> Run:
     manifest = replace(
         private,
         command=scrub.text(private.command),
+        baseline=private.baseline and _entry_name(private.baseline, scrub),
         plan=[_case(case, case_names[case.name], scrub) for case in private.plan],
         backends=[_backend(backend, scrub) for backend in private.backends],
         machines=[_machine(machine, scrub) for machine in private.machines],
@@ -144,9 +147,20 @@ def _case_names(manifest: Manifest, scrub: Scrubber) -> dict[str, str]:
 
 
 def _case(case: Case, name: str, scrub: Scrubber) -> Case:
-    entries = [replace(entry, reason=scrub.text(entry.reason)) for entry in case.entries]
+    entries = []
+    for entry in case.entries:
+        entries.append(replace(entry, name=_entry_name(entry.name, scrub), reason=scrub.text(entry.reason)))
     notes = [scrub.text(note) for note in case.notes]
     return replace(case, name=name, entries=entries, notes=notes)
+
+
+def _entry_name(name: str, scrub: Scrubber) -> str:
+    """A loader's ends in its arguments, which may be paths. A tag keeps apart those that masking makes alike."""
+    head, equals, arguments = name.partition("=")
+    masked = scrub.text(arguments)
+    if masked == arguments:
+        return name
+    return f"{head}{equals}{masked} #{zlib.crc32(os.fsencode(arguments)) % 10_000:04}"
 
 
 def _trial(trial: Trial, case_name: str, scrub: Scrubber, on_users_data: bool) -> Trial:
@@ -154,7 +168,12 @@ def _trial(trial: Trial, case_name: str, scrub: Scrubber, on_users_data: bool) -
     may_quote_records = on_users_data and trial.status in ("wrong", "failed")
     if may_quote_records:
         reason = _QUOTED.sub("'…'", reason)
-    return replace(trial, case=case_name, reason=scrub.text(reason), method_reason=scrub.text(trial.method_reason))
+    if trial.hot_lines:
+        trial = replace(trial, hot_lines=[replace(line, code=scrub.text(line.code)) for line in trial.hot_lines])
+    if trial.notes:
+        trial = replace(trial, notes=[scrub.text(note) for note in trial.notes])
+    trial = replace(trial, case=case_name, entry=_entry_name(trial.entry, scrub))
+    return replace(trial, reason=scrub.text(reason), method_reason=scrub.text(trial.method_reason))
 
 
 def _dataset(dataset: DatasetInfo, scrub: Scrubber) -> DatasetInfo:

@@ -53,6 +53,14 @@ def rate(trial: Trial) -> float | None:
     return trial.records * trial.passes / trial.seconds
 
 
+def headroom(trial: Trial) -> float | None:
+    """How many times faster a real step would go if no batch had to be loaded."""
+    end_to_end = rate(trial)
+    if not (trial.step_records_per_s and end_to_end):
+        return None
+    return trial.step_records_per_s / end_to_end
+
+
 def measured(case: Case, trials: Sequence[Trial]) -> list[Measured]:
     own: dict[str, list[Trial]] = defaultdict(list)
     for trial in trials:

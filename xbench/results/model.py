@@ -12,6 +12,7 @@ FORMAT_VERSION = 2
 
 Value = bool | int | float | str
 Status = Literal["ok", "wrong", "failed", "timeout", "unsupported", "unavailable"]
+Agreement = Literal["reference", "records", "distribution", "different"]
 FAULTS = ("wrong", "failed", "timeout")
 
 
@@ -28,6 +29,8 @@ class PipelineInfo:
     helpers: list[str]
     # False: others beat it, so the standard and quick presets leave it out.
     standard: bool = True
+    # Of a user's loader: the arguments that it takes by keyword, with "**" if it takes any.
+    parameters: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -73,6 +76,9 @@ class Entry:
     # Other than ok where the plan already shows that it can't run.
     status: Status = "ok"
     reason: str = ""
+    # Of a user's loader: what it is called with, and, once its proof has shown it, the size of its batches.
+    arguments: dict[str, Any] = field(default_factory=dict)
+    batch_size: int | None = None
 
     @property
     def host(self) -> str:
@@ -100,6 +106,8 @@ class Case:
     drained: bool = False
     # On large data, an untimed pass may stop after about this many records. None proves everything.
     proof_records: int | None = None
+    # The user's training step, as FILE.py:FUNCTION without its folder. Empty for none.
+    step: str = ""
 
     @property
     def batch_size(self) -> int:
@@ -116,6 +124,16 @@ class Case:
     @property
     def step_ms(self) -> float:
         return float(self.settings.get("step_ms", 0))
+
+    @property
+    def has_step(self) -> bool:
+        """Real or simulated."""
+        return bool(self.step or self.step_ms)
+
+    @property
+    def stands_for_a_long_epoch(self) -> bool:
+        """Whether its data is generated records, which may be repeated to make one."""
+        return self.data is None and "epochs" in self.settings and not self.is_cold
 
     @property
     def is_cold(self) -> bool:
@@ -201,6 +219,18 @@ class Pilot:
     records_per_s_in_turns: float | None = None
     # It may be its backend's best, and so gets more time.
     leads: bool = False
+    # No pass may be waited for.
+    is_endless: bool = False
+
+
+@dataclass(frozen=True)
+class HotLine:
+    """A line of the user's code, and its share of the profile's samples in that code."""
+
+    file: str
+    line: int
+    code: str
+    share: float
 
 
 @dataclass(frozen=True)
@@ -268,3 +298,22 @@ class Trial:
     measured: Literal["passes", "window"] | None = None
     # The time for `records`, where it is an estimate and not `seconds` over `passes`.
     pass_s: float | None = None
+    # The median and the 99th percentile wait for a batch, a pass's first left out.
+    wait_median_s: float | None = None
+    wait_p99_s: float | None = None
+    # The part of `cpu_seconds` that the consumer's own process used.
+    main_cpu_seconds: float | None = None
+    # A real step by itself, on one batch again and again: its rate, and its cores.
+    step_records_per_s: float | None = None
+    step_cores: float | None = None
+
+    # Of the proof of a user's loader.
+    agreement: Agreement | None = None
+    agreement_detail: str | None = None
+    # Each is a clause about the loader.
+    notes: list[str] | None = None
+    batch_size: int | None = None
+    # Beside the consumer's.
+    processes: int | None = None
+    is_endless: bool | None = None
+    hot_lines: list[HotLine] | None = None

@@ -14,6 +14,7 @@ from xbench.results.measured import (
     Figure,
     Measured,
     has_too_few_records,
+    headroom,
     measured,
     rate,
     ratio,
@@ -37,15 +38,23 @@ _FIGURES = [
     *("page_faults_per_s", "other_load", "control_ratio", "control_ratio_low", "control_ratio_high"),
     *("mixing", "checked_records"),
 ]
-_LAST_TEXTS = ["control_of", "control_verdict", "first_batch_verdict", "measured"]
+_LAST_TEXTS = ["control_of", "control_verdict", "first_batch_verdict", "measured", "agreement"]
+_LAST_FIGURES = [
+    *("wait_median_s", "wait_p99_s", "main_cores", "step_records_per_s", "headroom", "headroom_low", "headroom_high"),
+    "cores_to_feed",
+]
 _WHOLE_NUMBERS = ["workers", "records", "rounds", "rounds_needed", "slowest_rank", "checked_records"]
 
 _WITH_INTERVALS: dict[str, Figure] = {
     "records_per_s": rate,
     "first_batch_s": attrgetter("first_batch_s"),
     "utilisation": attrgetter("utilisation"),
+    "headroom": headroom,
 }
-_AVERAGED = ("second_batch_s", "further_batch_s", "pass_start_s", "end_of_pass_s", "start_s", "build_s", "other_load")
+_AVERAGED = (
+    *("second_batch_s", "further_batch_s", "pass_start_s", "end_of_pass_s", "start_s", "build_s", "other_load"),
+    *("wait_median_s", "wait_p99_s", "step_records_per_s"),
+)
 
 
 def summarise(manifest: Manifest, trials: Sequence[Trial], cases: Sequence[Case] | None = None) -> pd.DataFrame:
@@ -54,10 +63,11 @@ def summarise(manifest: Manifest, trials: Sequence[Trial], cases: Sequence[Case]
     for case in cases or manifest.plan:
         rows += map(storable, _CaseRows(manifest, case, trials).rows())
     settings = [setting.name for setting in _SETTINGS]
-    frame = pd.DataFrame(rows, columns=[*_NAMES, *settings, *_TEXTS, *_FIGURES, *_LAST_TEXTS])
+    frame = pd.DataFrame(rows, columns=[*_NAMES, *settings, *_TEXTS, *_FIGURES, *_LAST_TEXTS, *_LAST_FIGURES])
     texts = _TEXTS + _LAST_TEXTS
     frame[texts] = frame[texts].astype(object).fillna("").astype(str)
-    frame[_FIGURES] = frame[_FIGURES].astype(float)
+    figures = _FIGURES + _LAST_FIGURES
+    frame[figures] = frame[figures].astype(float)
 
     # A gap makes floats of a column of whole numbers.
     whole_numbers = list(_WHOLE_NUMBERS)
@@ -150,7 +160,9 @@ class _CaseRows:
             row["dataset"] = dataset.name
             row.setdefault("format", dataset.format)
         if one.proof:
-            row |= _fields(one.proof, ["records", "digest", "containers", "machine"])
+            row |= _fields(one.proof, ["records", "digest", "containers", "machine", "agreement"])
+            if one.proof.batch_size:
+                row["batch_size"] = one.proof.batch_size
             # Format 1 always proved a whole pass.
             row["checked_records"] = one.proof.checked_records or one.proof.records
         if status != "ok":
@@ -161,7 +173,8 @@ class _CaseRows:
         for backend in self.manifest.backends:
             if backend.key == entry.host:
                 row |= _fields(backend, ["import_s", "import_memory_mb"])
-        return row | _timings(one) | _resources(one.timed) | _slowest_rank(one.timed)
+        row |= _timings(one) | _resources(one.timed) | _slowest_rank(one.timed)
+        return row | {"cores_to_feed": _cores_to_feed(row, one.timed)}
 
 
 def _fields(source: object, names: Sequence[str]) -> Row:
@@ -204,9 +217,21 @@ def _resources(timed: Sequence[Trial]) -> Row:
         if trial.page_faults is not None and trial.seconds:
             fault_rates.append(trial.page_faults / trial.seconds)
     row = {"cores": cpu_s / seconds, "cpu_s_per_million": 1e6 * cpu_s / records}
+    if timed[0].main_cpu_seconds is not None:
+        row["main_cores"] = sum(trial.main_cpu_seconds or 0 for trial in timed) / seconds
     if fault_rates:
         row["page_faults_per_s"] = fmean(fault_rates)
     return row
+
+
+def _cores_to_feed(row: Row, timed: Sequence[Trial]) -> float | None:
+    """The loader's CPU time for a record, at the rate at which the step alone would take records."""
+    if row.get("headroom"):
+        step_cores = fmean(trial.step_cores or 0 for trial in timed)
+        return max(0.0, float(row["cores"] * row["headroom"] - step_cores))
+    if row.get("utilisation"):
+        return float(row["cores"] / row["utilisation"])
+    return None
 
 
 def _slowest_rank(timed: Sequence[Trial]) -> Row:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
+from xbench import scenarios
 from xbench.errors import XbenchError
 from xbench.plan.study import Study
 from xbench.proofs.candidate import Candidate
@@ -17,6 +18,9 @@ from xbench.runner.signals import undisturbed
 from xbench.runner.verifying import verify
 from xbench.site.site import Site
 from xbench.trial.messages import Failure
+
+# Of users' loaders, which find their own.
+_NO_DATASET = DatasetInfo(name="", format="", records=0, digest="", size_bytes=0, files=0)
 
 
 @dataclass
@@ -34,7 +38,7 @@ class CaseRun:
 
     @property
     def dataset(self) -> DatasetInfo:
-        return self.journal.manifest.datasets[self.case.name]
+        return self.journal.manifest.datasets.get(self.case.name, _NO_DATASET)
 
     def run(self) -> None:
         self._steps_left = self._count_steps()
@@ -50,11 +54,13 @@ class CaseRun:
 
     def _prove(self, entry: Entry) -> None:
         self._record([], "proofs")
+        candidate = Candidate(self.sites, self.case, entry, self.dataset)
+        earlier = list(self._lines("proof").values())
         try:
-            line = verify(Candidate(self.sites, self.case, entry, self.dataset), self.machine)
+            line = scenarios.get(self.case.scenario).verify(candidate, earlier) or verify(candidate, self.machine)
         except Failure as failure:
             raise XbenchError(failure.reason) from None
-        self._record([line], "proofs")
+        self._record([replace(line, machine=self.machine)], "proofs")
 
     def _pilot(self) -> None:
         self._record([], "pilot")
@@ -80,7 +86,11 @@ class CaseRun:
 
     def _proven(self) -> list[Proven]:
         proofs = self._lines("proof")
-        return [Proven(entry, proofs[entry.name]) for entry in self._contenders()]
+        proven = []
+        for entry in self._contenders():
+            proof = proofs[entry.name]
+            proven.append(Proven(replace(entry, batch_size=proof.batch_size), proof))
+        return proven
 
     def _racers(self) -> list[Racer]:
         probes = self._lines("probe")
@@ -90,7 +100,7 @@ class CaseRun:
             pilot = probes[each.entry.name].pilot
             assert pilot
             drains = self.case.drained and self.case.ranks == 1 and each.entry.host in can_drain
-            racers.append(Racer(each.entry, each.shares(self.case, self.dataset), pilot, drains))
+            racers.append(Racer(each.entry, each.shares(self.case), pilot, drains))
         return racers
 
     def _lines(self, kind: str) -> dict[str, Trial]:

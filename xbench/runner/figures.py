@@ -2,6 +2,8 @@
 
 from dataclasses import replace
 
+import numpy as np
+
 from xbench.plan.schedule import Order
 from xbench.results.model import Trial
 from xbench.site.together import Reading
@@ -22,6 +24,7 @@ def timed(template: Trial, order: Order, reading: Reading) -> Trial:
         seconds=float(timing.seconds),
         measured="passes",
         cpu_seconds=float(timing.cpu_seconds),
+        main_cpu_seconds=float(timing.main_cpu_seconds),
         page_faults=round(timing.page_faults),
         other_load=reading.other_load,
     )
@@ -29,6 +32,13 @@ def timed(template: Trial, order: Order, reading: Reading) -> Trial:
         line = replace(line, measured="window", pass_s=timing.estimated_pass_s / repeats)
     if timing.steps_s:
         line = replace(line, utilisation=min(1.0, timing.steps_s / timing.stepped_s))
+    if timing.waits:
+        median, p99 = np.quantile(timing.waits, [0.5, 0.99], method="inverted_cdf").tolist()
+        line = replace(line, wait_median_s=median, wait_p99_s=p99)
+    if reading.replay:
+        # Each rank has a step of its own.
+        step_rate = reading.replay.records_per_s * order.case.ranks
+        line = replace(line, step_records_per_s=step_rate, step_cores=reading.replay.cores * order.case.ranks)
     if reading.rank_pass_s:
         rank_seconds = [pass_s / repeats * passes for pass_s in reading.rank_pass_s]
         line = replace(line, rank_records=order.schedule.shares, rank_seconds=rank_seconds)

@@ -1,6 +1,6 @@
 """Where a run's cases go. Here that is this machine; `xbench.cluster` has the other answer."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from typing import Protocol
 
 from xbench.plan.study import Study
@@ -19,7 +19,7 @@ class Fleet(Protocol):
 
     def machines(self) -> list[Machine]: ...
     def cpus(self) -> int: ...
-    def backends(self) -> list[BackendInfo]: ...
+    def backends(self, wanted: Collection[str]) -> list[BackendInfo]: ...
     def spread(self, cases: Sequence[Case], run: Runner, journal: Journal, observer: Observer) -> None: ...
     def close(self) -> None: ...
 
@@ -34,8 +34,8 @@ class Local:
     def cpus(self) -> int:
         return len(self.sites[0].cpus)
 
-    def backends(self) -> list[BackendInfo]:
-        return self.sites[0].backends()
+    def backends(self, wanted: Collection[str] = ()) -> list[BackendInfo]:
+        return self.sites[0].backends(wanted)
 
     def spread(self, cases: Sequence[Case], run: Runner, journal: Journal, observer: Observer) -> None:
         for case in cases:

@@ -9,7 +9,6 @@ from xbench.datasets import cache, generate
 from xbench.datasets.generate import Recipe
 from xbench.datasets.intake import preview
 from xbench.datasets.model import DataSpec
-from xbench.plan import entries
 from xbench.plan.schedule import schedule
 from xbench.plan.study import Study
 from xbench.proofs import limit, read_only, rehearsal
@@ -19,6 +18,7 @@ from xbench.runner.fleet import Fleet
 from xbench.runner.method import leaders
 from xbench.runner.observer import Observer
 from xbench.runner.planning import OwnData, Planner
+from xbench.scenarios.own.proof import reading_seconds
 from xbench.site.site import Site
 from xbench.site.stage import Stage
 from xbench.trial.goals import Survey
@@ -33,6 +33,7 @@ _HASHED_BYTES_PER_S = 1e9
 _HASHED_RECORDS_PER_S = 2e6
 _REHEARSED_RECORDS = 2000
 _PROBE_S = 0.3
+_SHORT_EPOCH_S = 2
 _REPORT_S = 1.5
 _REPORT_S_PER_CASE = 0.4
 
@@ -65,6 +66,9 @@ class _Glimpse:
     # Starting a trial, building its pipeline, and ending it.
     launch_s: float
     survey: Survey
+    # Of a user's loader: its first batch's records, and its length, if it has one.
+    batch_size: int
+    batches: int | None
 
 
 @dataclass(frozen=True)
@@ -90,9 +94,7 @@ class Forecaster:
 
     def forecast(self) -> Forecast:
         self.planner = Planner(self.study, self.fleet.cpus(), self.observer, self._preview)
-        with self.observer.preparing("Importing the backends"):
-            backends = self.fleet.backends()
-        plan = entries.enter(self.planner.drafts, backends, self.study)
+        plan, backends = self.planner.plan(self.fleet)
 
         disk_bytes = 0
         for scenario, recipe in self.planner.recipes(plan):
@@ -102,7 +104,7 @@ class Forecaster:
         with self.observer.preparing("Trying each pipeline briefly") as progress:
             for done, case in enumerate(plan):
                 progress(done, len(plan))
-                costs[case.name] = self._cost(case)
+                costs[case.name] = self._cost_of_loaders(case) if self.study.loaders else self._cost(case)
         return Forecast(
             plan=plan,
             disk_bytes=disk_bytes,
@@ -139,6 +141,22 @@ class Forecaster:
             setup_s += self._setup_s(case, entry, glimpse, size)
             timed_s += seconds
             round_s += _trial_s(case, _pilot(case, entry, glimpse), glimpse, size, seconds)
+        return CaseCost(setup_s, timed_s, max(0, round_s - timed_s))
+
+    def _cost_of_loaders(self, case: Case) -> CaseCost:
+        """A loader that doesn't know its length is taken to have a short epoch."""
+        setup_s = timed_s = round_s = 0.0
+        for entry in case.entries:
+            glimpse = self._try(replace(case, settings=case.settings | {"step_ms": 0}), entry)
+            if glimpse is None:
+                continue
+            batch_size, batches = glimpse.batch_size, glimpse.batches
+            size = _Size(batch_size * batches if batches else int(_SHORT_EPOCH_S * glimpse.survey.records_per_s) + 1, 0)
+            own_case = replace(case, settings=case.settings | {"batch_size": batch_size})
+            reading_s = min(size.records / glimpse.survey.records_per_s, reading_seconds(case))
+            setup_s += 2 * (glimpse.launch_s + glimpse.survey.start_s + reading_s) + 2 * _PROBE_S
+            timed_s += self.study.seconds
+            round_s += _trial_s(own_case, _pilot(own_case, entry, glimpse), glimpse, size, self.study.seconds)
         return CaseCost(setup_s, timed_s, max(0, round_s - timed_s))
 
     def _setup_s(self, case: Case, entry: Entry, glimpse: _Glimpse, size: _Size) -> float:
@@ -180,13 +198,18 @@ class Forecaster:
             if sample.name not in self._samples:
                 self._samples.add(sample.name)
                 _prepare_sample(site, sample, data, entry)
-            try:
-                self._glimpses[key] = site.run(_take_glimpse, sample, entry)
-            except Failure as failure:
-                self._glimpses[key] = None
-                if failure.status in FAULTS:
-                    self.observer.warn(f"On a sample of its data, {entry.name}: {failure.status}: {failure.reason}")
+            self._glimpses[key] = self._try(sample, entry)
         return self._glimpses[key]
+
+    def _try(self, sample: Case, entry: Entry) -> _Glimpse | None:
+        if entry.status != "ok":
+            return None
+        try:
+            return self.fleet.sites[0].run(_take_glimpse, sample, entry)
+        except Failure as failure:
+            if failure.status in FAULTS:
+                self.observer.warn(f"On a sample of its data, {entry.name}: {failure.status}: {failure.reason}")
+            return None
 
 
 def _prepare_sample(site: Site, sample: Case, data: Recipe[Any] | DataSpec, entry: Entry) -> None:
@@ -207,13 +230,15 @@ def _take_glimpse(stage: Stage, entry: Entry) -> _Glimpse | None:
     began = time.monotonic()
     with closing(stage.start(entry)) as trial:
         trial.call("build")
+        trial.call("make_step")
         surveying = time.monotonic()
         survey = trial.call("survey", _SURVEY_S, stage.records // 3, False)
         survey_s = time.monotonic() - surveying
+        batch_size, batches = trial.call("extent")
     # It gave no batch, and its rate is only a stand-in.
     if not survey.start_s:
         return None
-    return _Glimpse(time.monotonic() - began - survey_s, survey)
+    return _Glimpse(time.monotonic() - began - survey_s, survey, batch_size, batches)
 
 
 def _may_harm_users_data(stage: Stage, entry: Entry) -> bool:
@@ -227,7 +252,7 @@ def _may_harm_users_data(stage: Stage, entry: Entry) -> bool:
 def _pilot(case: Case, entry: Entry, glimpse: _Glimpse) -> Pilot:
     """What the real pilot will probably find."""
     pilot = Pilot(**asdict(glimpse.survey))
-    if case.data is None and "epochs" in entry.supports and not case.is_cold:
+    if case.stands_for_a_long_epoch and "epochs" in entry.supports:
         pilot = replace(pilot, most_repeats=100_000)
     if case.step_ms:
         fed_rate = case.batch_size / case.step_ms * 1000
@@ -239,4 +264,5 @@ def _trial_s(case: Case, pilot: Pilot, glimpse: _Glimpse, size: _Size, seconds: 
     share = size.records * case.epochs // case.ranks
     # However brief the window, two batches come before it, and one at each edge.
     least_s = 5 * min(case.batch_size, share) / pilot.records_per_s
-    return case.ranks * glimpse.launch_s + max(schedule(pilot, [share], seconds).total_s, least_s)
+    replay_s = seconds / 2 if case.step else 0
+    return case.ranks * glimpse.launch_s + replay_s + max(schedule(pilot, [share], seconds).total_s, least_s)

@@ -9,7 +9,6 @@ from pathlib import Path
 
 from xbench.datasets import cache
 from xbench.errors import XbenchError
-from xbench.plan import entries
 from xbench.plan.study import Study
 from xbench.results.model import FORMAT_VERSION, Case, DatasetInfo, Manifest, Trial
 from xbench.results.run import Run
@@ -50,10 +49,13 @@ class Matrix:
         # The hosts import their backends while the data is read.
         self.planner = Planner(self.study, self.fleet.cpus(), self.observer)
         self.planner.settle_cold(self.fleet.sites[0])
-        with self.observer.preparing("Importing the backends"):
-            backends = self.fleet.backends()
-        plan = entries.enter(self.planner.drafts, backends, self.study)
-        datasets = self._prepare_datasets(plan)
+        plan, backends = self.planner.plan(self.fleet)
+        baseline = self.study.baseline
+        datasets = {}
+        if self.study.loaders:
+            baseline = baseline or plan[0].entries[0].name
+        else:
+            datasets = self._prepare_datasets(plan)
         return Manifest(
             format_version=FORMAT_VERSION,
             command=command,
@@ -62,7 +64,7 @@ class Matrix:
             rounds=self.study.rounds,
             seconds=self.study.seconds,
             preset=",".join(self.study.preset),
-            baseline=self.study.baseline,
+            baseline=baseline,
             study=self.study.saved(),
             plan=plan,
             backends=backends,
@@ -95,7 +97,7 @@ class Matrix:
         return journal
 
     def _run_case(self, case: Case, sites: Sequence[Site], machine: str) -> None:
-        if self.study.scheduler:
+        if self.study.scheduler and not self.study.loaders:
             for site in dict.fromkeys(sites):
                 dataset = site.prepare(case, self.planner.data_of(case))
                 first_seen = self.journal.manifest.datasets.get(case.name, dataset)

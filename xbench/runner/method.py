@@ -21,11 +21,11 @@ class Proven:
     entry: Entry
     proof: Trial
 
-    def shares(self, case: Case, dataset: DatasetInfo) -> list[int]:
+    def shares(self, case: Case) -> list[int]:
         """Each rank's records in a pass. Where the proof stopped part-way, they are taken to be even."""
         if self.proof.rank_records:
             return self.proof.rank_records
-        records = dataset.records * case.epochs
+        records = self.proof.records or 0
         return [len(range(rank, records, case.ranks)) for rank in range(case.ranks)]
 
 
@@ -40,10 +40,9 @@ def run_pilot(site: Site, case: Case, study: Study, dataset: DatasetInfo, proven
 
     entrants = []
     for each in proven:
-        untimed_pass_s = each.proof.untimed_pass_s or 1
-        entrants.append(
-            pilot.Entrant(each.entry, each.shares(case, dataset), untimed_pass_s, bool(each.proof.repeatable))
-        )
+        proof = each.proof
+        entrant = pilot.Entrant(each.entry, each.shares(case), proof.untimed_pass_s or 1, bool(proof.repeatable))
+        entrants.append(replace(entrant, is_endless=bool(proof.is_endless)))
     lines = site.run(pilot.run, case, entrants, not reason, case.is_cold or is_past_memory)
 
     reason = reason or _who_waits(lines)

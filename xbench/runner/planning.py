@@ -1,5 +1,6 @@
 """From a study to its cases and their data."""
 
+import os
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
@@ -8,10 +9,11 @@ from xbench.datasets import generate
 from xbench.datasets.generate import Recipe
 from xbench.datasets.intake import take_in
 from xbench.datasets.model import Dataset, DataSpec
-from xbench.plan import cases
+from xbench.plan import cases, entries, loaders
 from xbench.plan.cases import Draft
 from xbench.plan.study import Study
-from xbench.results.model import Case, DatasetInfo
+from xbench.results.model import BackendInfo, Case, DatasetInfo
+from xbench.runner.fleet import Fleet
 from xbench.runner.observer import Observer
 from xbench.site.site import Site
 
@@ -33,9 +35,19 @@ class Planner:
         read = read or self._take_in
         self.own = [read(self._with_scenario(spec)) for spec in study.data]
         named = [cases.Own(own.dataset.scenario, own.dataset.name) for own in self.own]
-        self.drafts = cases.draft(study, named, cpus)
+        self.drafts = loaders.draft(study) if study.loaders else cases.draft(study, named, cpus)
+        if study.step:
+            step = os.path.basename(study.step)
+            self.drafts = [replace(draft, case=replace(draft.case, step=step)) for draft in self.drafts]
         self._recipes = {draft.case.name: draft.recipe for draft in self.drafts if draft.recipe}
         generate.check_limits([recipe for _, recipe in self.recipes([draft.case for draft in self.drafts])])
+
+    def plan(self, fleet: Fleet) -> tuple[list[Case], list[BackendInfo]]:
+        """The cases with their entries, and the backends that these come from."""
+        with self.observer.preparing("Importing the loaders" if self.study.loaders else "Importing the backends"):
+            backends = fleet.backends({draft.case.scenario for draft in self.drafts})
+        enter = loaders.enter if self.study.loaders else entries.enter
+        return enter(self.drafts, backends, self.study), backends
 
     def data_of(self, case: Case) -> Recipe[Any] | DataSpec:
         if case.data is None:
@@ -46,7 +58,7 @@ class Planner:
         """The scenario and recipe of each generated dataset, once, though several cases may share it."""
         distinct = {}
         for case in plan:
-            if case.data is None:
+            if case.name in self._recipes:
                 recipe = self._recipes[case.name]
                 distinct[repr(recipe)] = case.scenario, recipe
         return list(distinct.values())

@@ -8,7 +8,8 @@ from xbench.results.model import Case, Manifest, Trial
 from xbench.results.run import Run
 from xbench.runner.journal import contenders, rounds_done
 
-_CHOICES = ("seed", "rounds", "seconds", "best_seconds", "baseline", "method", "cpus", "tpu")
+_CHOICES = ("seed", "rounds", "seconds", "best_seconds", "baseline", "method", "cpus", "tpu", "step")
+_OF_LOADERS = ("directory", "rtol", "atol", "allow_different", "profile")
 
 
 def merge(old: Run, new: Manifest) -> tuple[Manifest, list[Trial]]:
@@ -40,7 +41,7 @@ def _whole(case: Case, lines: Sequence[Trial]) -> list[Trial]:
 
 
 def _choice_changes(old: Manifest, new: Manifest) -> Iterator[str]:
-    for key in _CHOICES:
+    for key in _CHOICES + _OF_LOADERS:
         was = old.study.get(key, "unset")
         now = new.study.get(key, "unset")
         if was != now:

@@ -77,6 +77,8 @@ class Round:
         """One for the entry. A second, on less data, where its start must be told from the rest of a pass."""
         seconds = racer.seconds(self.study) * self.stretch
         order = Order(self.case, racer.entry, schedule(racer.pilot, racer.shares, seconds))
+        if self.case.step:
+            order = replace(order, replay_s=seconds / 2)
         if racer.drains:
             order = replace(order, drain=self._batches_to_drain(racer, order))
         if not self._start_would_count(racer, order):
@@ -88,9 +90,8 @@ class Round:
 
     def _start_would_count(self, racer: Racer, order: Order) -> bool:
         """Whether it makes short passes over generated records, which stand for a long epoch."""
-        is_generated_records = self.case.data is None and "epochs" in self.case.settings
         in_plain_passes = isinstance(order.schedule.timed, Passes) and racer.pilot.most_repeats == 1
-        if not (is_generated_records and in_plain_passes) or racer.pilot.evicts or self.case.ranks > 1:
+        if not (self.case.stands_for_a_long_epoch and in_plain_passes) or racer.pilot.evicts or self.case.ranks > 1:
             return False
         records = racer.shares[0]
         if records // self.case.epochs < 8 * self.case.batch_size:

@@ -14,8 +14,8 @@ from xbench.trial.goals import Goal, LeadIn, Passes, Timing, Window
 from xbench.trial.messages import Built, Failure
 
 # The figures that add up over ranks. For the rest, the slowest rank counts.
-_OVER_RANKS = ("records", "cpu_seconds", "page_faults", "stepped_s", "steps_s", "further_batches")
-_OVER_PASSES = (*_OVER_RANKS, "passes", "seconds", "pass_start_s", "end_of_pass_s", "further_s")
+_OVER_RANKS = ("records", "cpu_seconds", "main_cpu_seconds", "page_faults", "stepped_s", "steps_s", "further_batches")
+_OVER_PASSES = (*_OVER_RANKS, "passes", "seconds", "pass_start_s", "end_of_pass_s", "further_s", "waits")
 
 
 @dataclass(frozen=True)
@@ -33,8 +33,11 @@ def measure(sites: Sequence[Site], order: Order, evicts: bool) -> Reading:
             trials.callback(site.stop, handle)
             ranks.append(Rank(site, handle))
         reading = _Solo(ranks, order, evicts).measure()
+        first = ranks[0]
         if order.drain:
-            return replace(reading, drain_s=ranks[0].site.call(ranks[0].handle, "drain", order.drain))
+            reading = replace(reading, drain_s=first.site.call(first.handle, "drain", order.drain))
+        if order.replay_s:
+            reading = replace(reading, replay=first.site.call(first.handle, "replay", order.replay_s))
         return reading
 
 

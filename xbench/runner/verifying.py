@@ -39,8 +39,7 @@ def verify(candidate: Candidate, machine: str) -> Trial:
     case = candidate.case
     if "shuffle" in case.settings:
         line = replace(line, mixing=site.run(places.ordering, case, passes[0].hashes).mixing)
-    may_be_repeated = case.data is None and not case.is_cold and "epochs" in case.settings
-    if "epochs" in candidate.entry.supports and (may_be_repeated or case.epochs > 1):
+    if "epochs" in candidate.entry.supports and (case.stands_for_a_long_epoch or case.epochs > 1):
         line = replace(line, repeatable=site.run(epochs.rereads, case, candidate.entry))
     return line
 

@@ -24,6 +24,8 @@ NAMES = (
     "image",
     "parquet",
 )
+# Users' own loaders. It has no data and no backends, so it is not among those that a run can choose.
+OWN = "own"
 
 
 def get(name: str) -> "Scenario[Any]":
@@ -61,6 +63,6 @@ def own_knobs(name: str) -> set[str]:
 
 
 def module(name: str, part: str) -> ModuleType:
-    if name not in NAMES:
+    if name not in (*NAMES, OWN):
         raise unknown("scenario", name, NAMES)
     return import_module(f"{__name__}.{name}.{part}")

@@ -1,6 +1,6 @@
 """What a scenario defines."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from pathlib import Path
@@ -8,8 +8,8 @@ from typing import ClassVar, Generic
 
 from xbench.datasets.generate import Recipe
 from xbench.proofs import EXACT
-from xbench.proofs.candidate import Proof
-from xbench.results.model import Value
+from xbench.proofs.candidate import Candidate, Proof
+from xbench.results.model import Trial, Value
 from xbench.scenarios.exercises import Exercise
 from xbench.scenarios.settings import Settings
 from xbench.scenarios.workload import Work
@@ -60,6 +60,10 @@ class Scenario(Generic[Work]):
     def exercises(self, folder: Path) -> Iterator[Exercise]:
         """What `xbench check` tries. Samples that these need may be written to `folder`."""
         raise NotImplementedError
+
+    def verify(self, candidate: Candidate, earlier: Sequence[Trial]) -> Trial | None:
+        """The proof's line, where there is no dataset to hold an entry to. `earlier` are the other entries'."""
+        return None
 
     def relevant(self, settings: Settings) -> Settings:
         """Without the settings that the others make meaningless."""

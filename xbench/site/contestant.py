@@ -22,10 +22,11 @@ class Contestant:
     # The answer to its latest goal.
     timing: Timing
 
-    def __init__(self, stage: Stage, entry: Entry, repeats: int, trials: ExitStack) -> None:
+    def __init__(self, stage: Stage, entry: Entry, records: int, repeats: int, trials: ExitStack) -> None:
+        """Its passes have `repeats` times that many `records`."""
         self.entry = entry
         self.failure: Failure | None = None
-        self.pass_records = stage.records * repeats
+        self.pass_records = records * repeats
         try:
             self.trial = stage.start(entry, repeats=repeats)
         except Failure as failure:

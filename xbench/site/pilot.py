@@ -37,7 +37,9 @@ class Entrant:
     # Each rank's records in a pass.
     shares: list[int]
     untimed_pass_s: float
+    # A pass of it may be made longer, through `epochs`.
     repeatable: bool
+    is_endless: bool = False
 
 
 class _Suspect(Contestant):
@@ -91,14 +93,16 @@ def run(stage: Stage, entrants: Sequence[Entrant], probes: bool, evicts: bool) -
 
 def _survey(stage: Stage, entrant: Entrant, evicts: bool, trials: ExitStack) -> _Suspect:
     repeats = most_repeats = 1
-    if entrant.repeatable and stage.case.data is None and not evicts:
+    if entrant.is_endless:
+        most_repeats = _MOST_EPOCHS
+    elif entrant.repeatable and stage.case.stands_for_a_long_epoch and not evicts:
         allowed = max(1, _MOST_EPOCHS // stage.case.epochs)
         repeats = min(max(3, math.ceil(_PILOT_PASS_S / entrant.untimed_pass_s)), allowed)
         most_repeats = min(_MOST_GROWTH * repeats, allowed)
     if evicts:
         cold.evict(stage.dataset.files)
 
-    suspect = _Suspect(stage, entrant.entry, repeats, trials)
+    suspect = _Suspect(stage, entrant.entry, sum(entrant.shares), repeats, trials)
     seconds = min(stage.study.seconds, _SURVEY_S)
     survey: Survey | None = suspect.call("survey", seconds, entrant.shares[0], not evicts)
     if survey is None:
@@ -107,6 +111,7 @@ def _survey(stage: Stage, entrant: Entrant, evicts: bool, trials: ExitStack) -> 
     # A window would see only the first epoch, where the later ones may come from memory.
     is_uneven = stage.case.epochs > 1 and (stage.case.is_cold or not entrant.repeatable)
     suspect.pilot = Pilot(**asdict(survey), most_repeats=most_repeats, evicts=evicts, needs_whole_passes=is_uneven)
+    suspect.pilot = replace(suspect.pilot, is_endless=entrant.is_endless)
 
     rest_s = repeats * entrant.shares[0] / survey.records_per_s
     if repeats > 1 and survey.start_s > max(_SLOW_START_S, rest_s):

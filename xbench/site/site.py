@@ -3,11 +3,13 @@
 import os
 import tempfile
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import replace
 from itertools import count
 from pathlib import Path
 from typing import Any, TypeVar
 
+from xbench import scenarios
 from xbench.datasets import generate
 from xbench.datasets.generate import Recipe
 from xbench.datasets.intake import slice_of, take_in
@@ -35,9 +37,10 @@ class Site:
         self.cpus = machine.choose_cpus(study.cpus)
         self._log = tempfile.TemporaryFile("a+b", buffering=0)  # noqa: SIM115
         self._logged = 0
-        self._started: list[Host] = []
+        self._sources = sources
+        self._started: dict[Source, Host] = {}
         self._hosts: dict[str, Host] = {}
-        self._backends: list[BackendInfo] = []
+        self._backends: dict[Source, BackendInfo] = {}
         # By case.
         self._datasets: dict[str, Dataset] = {}
         self._recipes: dict[str, Recipe[Any]] = {}
@@ -45,23 +48,33 @@ class Site:
         self._trials: dict[int, TrialProcess] = {}
         self._handles = count()
         try:
-            for source in sources:
-                self._started.append(Host(source, self.cpus, self._log, study.timeout))
+            # What a user's data is for shows only once it has been read.
+            self._start_hosts(study.scenarios or ([] if study.data else scenarios.NAMES))
         except BaseException:
             self.close()
             raise
 
-    def backends(self) -> list[BackendInfo]:
-        """Wait for the imports."""
-        for host in self._started[len(self._backends) :]:
+    def _start_hosts(self, wanted: Collection[str]) -> None:
+        for source in self._sources:
+            if source not in self._started and source.may_do(wanted):
+                self._started[source] = Host(source, self.cpus, self._log, self.study.timeout)
+
+    def backends(self, wanted: Collection[str] = ()) -> list[BackendInfo]:
+        """Wait for the imports. `wanted` are scenarios that the study did not name."""
+        self._start_hosts(wanted)
+        for source, host in self._started.items():
+            if source in self._backends:
+                continue
             info = host.ready()
+            if source.name:
+                info = replace(info, name=source.name)
             if info.key in self._hosts:
                 raise XbenchError(
                     f"Two backends are named '{info.name}'. Give one another name in xbench.Backend(...)."
                 )
             self._hosts[info.key] = host
-            self._backends.append(info)
-        return self._backends
+            self._backends[source] = info
+        return [self._backends[source] for source in self._sources if source in self._backends]
 
     def machine(self) -> Machine:
         return machine.describe(self.cpus)
@@ -129,7 +142,12 @@ class Site:
         return together.one_round(stages, orders, seed)
 
     def _stage(self, case: Case) -> Stage:
-        return Stage(case, self._datasets[case.name], self.study, self._hosts, self.cpus)
+        if self.study.loaders:
+            # A loader finds its own data.
+            dataset = Dataset(case.scenario, "", "", scenarios.get(case.scenario).workload(), [], 0, 0, "", "")
+        else:
+            dataset = self._datasets[case.name]
+        return Stage(case, dataset, self.study, self._hosts, self.cpus)
 
     # Single trials, which the runner keeps in step with those on other machines.
 
@@ -161,8 +179,8 @@ class Site:
 
     def close(self) -> None:
         # Hanging up first lets all hosts clean up at once.
-        for host in self._started:
+        for host in self._started.values():
             host.line.close()
-        for host in self._started:
+        for host in self._started.values():
             host.close()
         self._log.close()

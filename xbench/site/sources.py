@@ -1,24 +1,39 @@
 """Where each of a study's backends comes from."""
 
 import os
-from dataclasses import dataclass
+from collections.abc import Collection
+from dataclasses import dataclass, replace
 from importlib import metadata
 from pathlib import Path
 
 from xbench.errors import XbenchError, unknown
+from xbench.plan.loader_names import loaders_of
 from xbench.plan.study import Study, is_file
 from xbench.trial.loading import GROUP
 
-BUILT_IN = ("tensorflow", "torch", "caffe2")
+BUILT_IN = ("tensorflow", "torch", "caffe2", "grain", "datasets", "webdataset")
+# Its entry points are named BACKEND.SCENARIO.
+SCENARIOS_GROUP = "xbench.scenarios"
 
 
 @dataclass(frozen=True)
 class Source:
-    """An entry point's name or a file's path, and an interpreter (None: this one)."""
+    """An entry point's name, a file's path or encoded `Loaders`, and an interpreter (None: this one)."""
 
     backend: str
     python: str | None = None
     environment: str = ""
+    # Loaders are named by the user, and a backend by itself.
+    name: str = ""
+    # Empty unless its package lists them.
+    scenarios: tuple[str, ...] = ()
+
+    @property
+    def is_plugin_file(self) -> bool:
+        return not self.name and is_file(self.backend)
+
+    def may_do(self, wanted: Collection[str]) -> bool:
+        return not self.scenarios or any(scenario in wanted for scenario in self.scenarios)
 
 
 def installed() -> list[str]:
@@ -29,28 +44,42 @@ def installed() -> list[str]:
 
 
 def sources(study: Study) -> list[Source]:
-    backends = study.backends or installed()
-    short_names = [_short_name(backend) for backend in backends]
+    if study.loaders:
+        plain = [Source(loaders.encode(), name=loaders.name) for loaders in loaders_of(study)]
+    else:
+        plain = [Source(backend, scenarios=_listed_scenarios(backend)) for backend in study.backends or installed()]
+    short_names = [_short_name(source) for source in plain]
     for name in study.python:
         if name not in short_names:
             raise unknown("backend in --python", name, short_names)
     found = []
-    for backend in backends:
-        pythons = study.python.get(_short_name(backend), [])
-        _check_exists(backend, elsewhere=bool(pythons))
+    for source in plain:
+        pythons = study.python.get(_short_name(source), [])
+        if not source.name:
+            _check_exists(source.backend, elsewhere=bool(pythons))
         if not pythons:
-            found.append(Source(backend))
+            found.append(source)
         elif len(pythons) == 1:
-            found.append(Source(backend, pythons[0]))
+            found.append(replace(source, python=pythons[0]))
         else:
-            found += [Source(backend, python, str(number)) for number, python in enumerate(pythons, 1)]
+            for number, python in enumerate(pythons, 1):
+                found.append(replace(source, python=python, environment=str(number)))
     return found
 
 
-def _short_name(backend: str) -> str:
-    if is_file(backend):
-        return Path(backend).stem
-    return backend
+def _listed_scenarios(backend: str) -> tuple[str, ...]:
+    listed = []
+    for point in metadata.entry_points(group=SCENARIOS_GROUP):
+        owner, _, scenario = point.name.rpartition(".")
+        if owner == backend:
+            listed.append(scenario)
+    return tuple(listed)
+
+
+def _short_name(source: Source) -> str:
+    if source.is_plugin_file:
+        return Path(source.backend).stem
+    return source.name or source.backend
 
 
 def _check_exists(backend: str, elsewhere: bool) -> None:

@@ -42,19 +42,26 @@ class Stage:
         host = self.hosts[entry.host]
         scratch = Path(tempfile.mkdtemp(prefix="", dir=host.revive()))
         tpu = self.study.tpu if entry.has_servers else None
-        told = {"workers": entry.workers or 1, "rank": rank, "seed": self.study.seed, "tpu": tpu}
+        told: dict[str, Any] = {"workers": entry.workers or 1, "rank": rank, "seed": self.study.seed, "tpu": tpu}
         told["epochs"] = self.case.epochs * repeats
+        told["arguments"] = entry.arguments
+        if entry.batch_size:
+            told["batch_size"] = entry.batch_size
+        # A rank's share is checked by the runner, and a user's loader may vary from epoch to epoch.
+        is_counted = self.case.ranks == 1 and not self.study.loaders
         spec = Spec(
             scenario=self.case.scenario,
             pipeline=entry.pipeline,
             workload=self._workload(scratch, told),
-            records=self.records * repeats if self.case.ranks == 1 else None,
+            records=self.records * repeats if is_counted else None,
             retains_memory=self.case.settings.get("allocator") == "retain",
             aliases=self.dataset.aliases,
             scratch=str(scratch),
             files=[os.path.realpath(file) for file in self.dataset.files],
             builds_each_pass=self.scenario.builds_each_pass,
             step_ms=self.case.step_ms,
+            step=self.study.step,
+            is_loader=bool(self.study.loaders),
             servers=entry.has_servers,
             tpu=tpu,
             allow_open_ports=self.study.allow_open_ports,

@@ -11,7 +11,7 @@ from xbench.site.load import OtherLoad, read_counters
 from xbench.site.stage import Stage
 from xbench.site.turns import take_turns
 from xbench.trial.goals import Timing
-from xbench.trial.messages import Built, Failure
+from xbench.trial.messages import Built, Failure, Replay
 
 
 @dataclass(frozen=True)
@@ -23,6 +23,7 @@ class Reading:
     timing: Timing
     other_load: float | None
     drain_s: float | None = None
+    replay: Replay | None = None
     # With ranks, each one's time for a pass.
     rank_pass_s: list[float] | None = None
 
@@ -34,7 +35,8 @@ def one_round(stages: dict[str, Stage], orders: Sequence[Order], seed: str) -> l
         contestants = []
         warm_ups: list[Timing] = []
         for order in orders:
-            contestant = Contestant(stages[order.case.name], order.entry, order.schedule.repeats, trials)
+            stage = stages[order.case.name]
+            contestant = Contestant(stage, order.entry, sum(order.schedule.shares), order.schedule.repeats, trials)
             warm_up = contestant.call("time", order.schedule.warm_up)
             if warm_up:
                 contestant.enter(order.schedule.timed, warm_up.seconds / max(1, warm_up.passes))
@@ -51,7 +53,9 @@ def one_round(stages: dict[str, Stage], orders: Sequence[Order], seed: str) -> l
         readings: list[Reading | Failure] = []
         for order, contestant, warm_up in zip(orders, contestants, warm_ups, strict=True):
             drain_s = contestant.call("drain", order.drain) if order.drain else None
-            readings.append(
-                contestant.failure or Reading(contestant.built, warm_up, contestant.timing, load.cores, drain_s)
-            )
+            replay = contestant.call("replay", order.replay_s) if order.replay_s else None
+            if contestant.failure:
+                readings.append(contestant.failure)
+            else:
+                readings.append(Reading(contestant.built, warm_up, contestant.timing, load.cores, drain_s, replay))
         return readings

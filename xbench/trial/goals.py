@@ -45,6 +45,8 @@ class Timing:
     records: int = 0
     seconds: float = 0
     cpu_seconds: float = 0
+    # Of those, the consumer's own process's.
+    main_cpu_seconds: float = 0
     # Whole passes. In a window there are none, and `estimated_pass_s` stands for them.
     passes: int = 0
     estimated_pass_s: float | None = None
@@ -56,7 +58,9 @@ class Timing:
     # Batches after a pass's second.
     further_s: float = 0
     further_batches: int = 0
-    # The time that follows a pass's first step, and the simulated steps within it.
+    # A sample of the waits for a batch, without a pass's first.
+    waits: list[float] = field(default_factory=list)
+    # The time that follows a pass's first step, and the steps within it.
     stepped_s: float = 0
     steps_s: float = 0
 

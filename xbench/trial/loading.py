@@ -14,7 +14,7 @@ import psutil
 
 from xbench.plugin import Backend
 from xbench.results.model import BackendInfo
-from xbench.trial import subject
+from xbench.trial import failures, loaders, shipping
 from xbench.trial.describe import describe
 
 GROUP = "xbench.backends"
@@ -22,7 +22,9 @@ GROUP = "xbench.backends"
 
 def load(name: str) -> Backend:
     """From a file's absolute path, or an entry point's name."""
-    if os.path.isabs(name):
+    if name.endswith(shipping.SUFFIX):
+        found = shipping.unpack(name)
+    elif os.path.isabs(name):
         found = _import_file(Path(name))
     else:
         points = metadata.entry_points(group=GROUP, name=name)
@@ -49,17 +51,24 @@ def _import_file(path: Path) -> ModuleType:
     return module
 
 
+def _with_info(name: str) -> tuple[Backend | None, BackendInfo]:
+    if name.startswith(loaders.PREFIX):
+        return loaders.load(loaders.Loaders.decode(name))
+    backend = load(name)
+    return backend, describe(backend)
+
+
 def load_and_describe(name: str) -> tuple[Backend | None, BackendInfo]:
     began = time.monotonic()
     bytes_before = psutil.Process().memory_info().rss
     try:
-        backend = load(name)
-        import_s = time.monotonic() - began
+        backend, info = _with_info(name)
+        import_s = info.import_s or time.monotonic() - began
         import_bytes = psutil.Process().memory_info().rss - bytes_before
-        return backend, replace(describe(backend), import_s=import_s, import_memory_mb=import_bytes / 2**20)
+        return backend, replace(info, import_s=import_s, import_memory_mb=import_bytes / 2**20)
     except ModuleNotFoundError as error:
-        return None, BackendInfo(Path(name).stem, status="unavailable", problem=subject.missing_module(error))
+        return None, BackendInfo(Path(name).stem, status="unavailable", problem=failures.missing_module(error))
     except BaseException as error:
         traceback.print_exception(error)
-        problem = f"import failed: {subject.summary_of(error)}"
+        problem = f"import failed: {failures.summary_of(error)}"
         return None, BackendInfo(Path(name).stem, status="failed", problem=problem)

@@ -23,6 +23,10 @@ class Spec:
     builds_each_pass: bool = False
     retains_memory: bool = False
     step_ms: float = 0
+    # The user's training step, as PLACE:FUNCTION.
+    step: str | None = None
+    # The pipeline is a user's loader.
+    is_loader: bool = False
     # It starts servers, which may be reachable from other machines only with `allow_open_ports`.
     servers: bool = False
     tpu: str | None = None
@@ -67,6 +71,14 @@ class Checkpoint:
 class Built:
     start_s: float
     build_s: float
+
+
+@dataclass(frozen=True)
+class Replay:
+    """The training step by itself."""
+
+    records_per_s: float
+    cores: float
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """One pass over a pipeline. Its loop is the only one that is ever timed."""
 
 import time
+from array import array
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from math import inf
@@ -21,6 +22,8 @@ class Feed:
     step_s_per_record: float = 0
     # By how much a sleep overruns here. That would pass for a wait on the loader.
     oversleep_s: float = 0
+    # A real step, in place of the sleep.
+    step: Callable[[Any], object] | None = None
 
 
 @dataclass(frozen=True)
@@ -43,6 +46,8 @@ class Pass:
         self.size = 0
         self.asked_at = self.began = self.ready_at = board.now()
         self.waited_s = 0.0
+        # For each batch so far.
+        self.waits = array("d")
         board.cells[BEGAN] = self.began
         board.cells[PASSES] += 1
         board.cells[RECORDS] = 0
@@ -68,18 +73,24 @@ class Pass:
         cells = self.board.cells
         records_in = self.feed.records_in
         step_s = self.feed.step_s_per_record
+        step = self.feed.step
+        note_wait = self.waits.append
         expected = inf if self.feed.records is None else self.feed.records
 
         for batch in self._batches:
             self.asked_at = self.ready_at
             self.ready_at = now()
             self.waited_s = self.ready_at - self.asked_at
+            note_wait(self.waited_s)
             self.size = records_in(batch)
             self.records += self.size
             self.batches += 1
             cells[RECORDS] = self.records
             if step_s:
                 time.sleep(max(0, step_s * self.size - self.feed.oversleep_s))
+                self.ready_at = now()
+            elif step:
+                step(batch)
                 self.ready_at = now()
             if self.records >= expected:
                 break

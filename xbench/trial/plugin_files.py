@@ -19,6 +19,11 @@ def source_digest(packages: Iterable[str]) -> str:
     return xxh3_64(b"\0".join(sorted(contents))).hexdigest()
 
 
+def modules_beside(file: Path) -> list[Path]:
+    """The single files beside it that it imports, at once or later."""
+    return [path for path in _files_of(file) if path.parent == file.parent]
+
+
 def _files_of(file: Path) -> list[Path]:
     if file.name == "__init__.py":
         files = list(file.parent.rglob("*.py"))

@@ -7,8 +7,7 @@ import sys
 import tempfile
 import threading
 import time
-import traceback
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from multiprocessing.connection import Connection
@@ -17,16 +16,17 @@ from typing import Any
 import numpy as np
 
 from xbench import scenarios
-from xbench.errors import XbenchError, not_installed
-from xbench.plugin import Backend, Unsupported
+from xbench.plugin import Backend
 from xbench.records import Hashes
 from xbench.scenarios.batches import Batches
 from xbench.site import linux
 from xbench.trial import allocator, network, proof, survey
 from xbench.trial.board import RECORDS, Board
+from xbench.trial.failures import failure_of
 from xbench.trial.goals import Goal, Survey, Timing
-from xbench.trial.messages import Built, Call, Checkpoint, Delivery, Failure, Limit, Spec
+from xbench.trial.messages import Built, Call, Checkpoint, Delivery, Failure, Limit, Replay, Spec
 from xbench.trial.passes import Feed
+from xbench.trial.step import Step
 from xbench.trial.timing import Consumer, oversleep
 
 _ONE_SHOT = Failure(
@@ -58,6 +58,7 @@ class Subject:
             step_s = spec.step_ms / 1000 / spec.workload.batch_size
             feed = replace(feed, step_s_per_record=step_s, oversleep_s=oversleep())
         self.consumer = Consumer(feed, board)
+        self.step: Step | None = None
 
     def build(self) -> Built:
         began = time.monotonic()
@@ -79,17 +80,17 @@ class Subject:
             self.built = self._call()
 
     def prove(self, records: int, sampled: bool, limit: Limit | None = None) -> Delivery:
-        def checkpoint() -> None:
-            if sampled:
-                self.runner.send(Checkpoint())
-                self.runner.recv()
-
+        checkpoint = self._checkpoint if sampled else lambda: None
         self.auditor = proof.Auditor(self.spec, self._form(), self.board, checkpoint)
         delivery = self.auditor.audit(self._source(), records, limit)
         if self.has_delivered and not delivery.records and isinstance(self.built, Iterator):
             raise _ONE_SHOT
         self.has_delivered = delivery.records > 0
         return delivery
+
+    def examine(self, task: Callable[..., object], request: object) -> object:
+        """For a scenario that reads the pipeline in its own way. The task may ask for its memory to be sampled."""
+        return task(self._source(), self.board, self._checkpoint, request)
 
     def next_hashes(self, records: int) -> Hashes | None:
         """Of about that many more records of one pass; fewer at its end. None if the pipeline raises."""
@@ -108,6 +109,7 @@ class Subject:
 
     def survey(self, seconds: float, epoch_records: int, warm: bool) -> Survey:
         """With `warm`, a short pass is surveyed a second time, since the first pays for one-off work."""
+        self.make_step()
         began = self.board.now()
         found = survey.survey(self.consumer, seconds, epoch_records)
         if warm and self.consumer.is_between_passes and self.board.now() - began < 1:
@@ -115,10 +117,17 @@ class Subject:
         return found
 
     def time(self, goal: Goal) -> Timing:
+        self.make_step()
         return self.consumer.run(goal)
 
     def time_each(self, goals: Sequence[Goal]) -> list[Timing]:
-        return [self.consumer.run(goal) for goal in goals]
+        return [self.time(goal) for goal in goals]
+
+    def replay(self, seconds: float) -> Replay | None:
+        """None for a rank that has had no batch."""
+        self.consumer.abandon_pass()
+        assert self.step
+        return self.step.replay(seconds, self.board)
 
     def drain(self, batches: int) -> float | None:
         if not self.backend._drain:
@@ -131,12 +140,26 @@ class Subject:
     def release(self) -> None:
         linux.release_mapped_pages(set(self.spec.files))
 
+    def extent(self) -> tuple[int, int | None]:
+        """After a survey: the records in a batch, and a user's loader's batches in an epoch, if it knows."""
+        return self.consumer.first_batch_size, getattr(self.built, "batches", None) if self.spec.is_loader else None
+
     def jobs(self) -> dict[str, int]:
         """A cluster pipeline's processes."""
         return dict(getattr(self.built, "jobs", {}))
 
     def iterator_device(self) -> str:
         return str(getattr(self.built, "iterator_device", ""))
+
+    def make_step(self) -> None:
+        """Only a trial that is timed needs one."""
+        if self.spec.step and self.step is None:
+            self.step = Step(self.spec.step, self.consumer.feed.records_in)
+            self.consumer.feed = replace(self.consumer.feed, step=self.step)
+
+    def _checkpoint(self) -> None:
+        self.runner.send(Checkpoint())
+        self.runner.recv()
 
     def _form(self) -> Batches[Any]:
         return scenarios.batches_of(self.spec.scenario)(self.spec.workload, self.spec.aliases)
@@ -174,7 +197,8 @@ def serve(backend: Backend, spec: Spec, runner: Connection, board: Board) -> Non
         except BaseException as error:
             if runner.closed:  # This is a worker that a plugin forked, and that has run off its end.
                 raise
-            answer = _failure(error, spec)
+            doing = f"{spec.scenario} pipeline {spec.pipeline}"
+            answer = failure_of(error, doing, is_users=spec.is_loader, on_tpu=bool(spec.tpu))
         for stream in (sys.stdout, sys.stderr):
             with suppress(Exception):
                 stream.flush()
@@ -194,42 +218,3 @@ def _follow_forks(runner: Connection) -> None:
         linux.die_with_parent(from_main_thread[0])
 
     os.register_at_fork(before=before, after_in_child=in_child)
-
-
-def _failure(error: BaseException, spec: Spec) -> Failure:
-    if isinstance(error, Failure):
-        return error
-    if isinstance(error, Unsupported):
-        return Failure("unsupported", str(error) or "the pipeline gave no reason")
-    print(f"--- {spec.scenario} pipeline {spec.pipeline} ---", file=sys.stderr)
-    traceback.print_exception(error)
-    if isinstance(error, XbenchError) and isinstance(error.__cause__, ModuleNotFoundError):
-        error = error.__cause__
-    if isinstance(error, XbenchError):
-        return Failure("failed", str(error), ends_run=bool(spec.tpu))
-    if isinstance(error, MemoryError):
-        return Failure("failed", "ran out of memory (MemoryError)")
-    if isinstance(error, ModuleNotFoundError):
-        return Failure("unavailable", missing_module(error))
-    return Failure("failed", summary_of(error))
-
-
-def missing_module(error: ModuleNotFoundError) -> str:
-    name = (error.name or "").partition(".")[0]
-    if not name:
-        return summary_of(error)
-    return not_installed(name)
-
-
-def summary_of(error: BaseException) -> str:
-    """One line. A DataLoader puts a worker's whole traceback in its message, with the cause last."""
-    lines = [line.strip() for line in str(error).splitlines() if line.strip()]
-    if any("Traceback" in line for line in lines):
-        lines = lines[-1:]
-    text = " ".join(lines)
-    name = type(error).__name__
-    if not text:
-        return name
-    if not text.startswith(name):
-        text = f"{name}: {text}"
-    return text[:400]

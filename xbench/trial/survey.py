@@ -20,7 +20,8 @@ def survey(consumer: Consumer, seconds: float, epoch_records: int) -> Survey:
         # A rank may have no share.
         return Survey(start_s=0.0, records_per_s=1.0)
     start_s = timing.latencies[0]
-    first_at = current.began + start_s
+    # A real step's first call may take long, to compile it.
+    first_at = consumer.first_step_ended_at
     # Batches that were made along with the first would pass for an enormous rate.
     seconds = max(seconds, 2 * min(start_s, _LONG_WAIT_S))
     waits = [wait for wait in timing.latencies[1:] if wait >= _LONG_WAIT_S]
@@ -37,7 +38,7 @@ def survey(consumer: Consumer, seconds: float, epoch_records: int) -> Survey:
             waits.append(current.waited_s)
     if current.is_done:
         current.check_count()
-    return _summarise(current, start_s, _longest(waits))
+    return _summarise(current, start_s, current.ready_at - first_at, _longest(waits))
 
 
 def _longest(waits: list[float]) -> list[float]:
@@ -45,10 +46,9 @@ def _longest(waits: list[float]) -> list[float]:
     return [wait for wait in waits if wait >= max(waits) / 3]
 
 
-def _summarise(current: Pass, start_s: float, waits: list[float]) -> Survey:
+def _summarise(current: Pass, start_s: float, watched_s: float, waits: list[float]) -> Survey:
     if current.batches == 1:
         return Survey(start_s, current.records / (current.ready_at - current.began))
-    watched_s = current.ready_at - current.began - start_s
     records = current.records * (current.batches - 1) / current.batches
     if sum(waits) <= watched_s / _WATCH:
         return Survey(start_s, records / watched_s)

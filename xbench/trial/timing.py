@@ -1,5 +1,6 @@
 """Timing a pipeline over whole passes, or over a window of a long one. docs/method.md gives the reasons."""
 
+import math
 import time
 
 from xbench.site import linux
@@ -9,6 +10,7 @@ from xbench.trial.passes import Feed, Mark, Pass
 
 # Long enough to use up what a pipeline prefetched while the trial was waiting for its orders.
 _SETTLE_S = 0.02
+_MOST_WAITS = 10_000
 
 
 class CpuMeter:
@@ -18,14 +20,19 @@ class CpuMeter:
         self.board = board
         self._began = board.now()
         self._cpu_s = linux.session_cpu_seconds()
+        self._main_cpu_s = time.process_time()
 
     def skip_idle_time(self) -> None:
         self._began = self.board.now()
 
-    def cores(self) -> float:
+    def charge(self, timing: Timing, seconds: float) -> None:
+        """Add the CPU time of that many seconds at the same cores."""
+        main_cpu_s = time.process_time() - self._main_cpu_s
         cpu_s = linux.session_cpu_seconds() - self._cpu_s
         elapsed_s = self.board.now() - self._began
-        return cpu_s / elapsed_s if elapsed_s > 0 else 0
+        if elapsed_s > 0:
+            timing.cpu_seconds += cpu_s * seconds / elapsed_s
+            timing.main_cpu_seconds += main_cpu_s * seconds / elapsed_s
 
 
 class Consumer:
@@ -44,6 +51,15 @@ class Consumer:
     def is_between_passes(self) -> bool:
         return self._pass is None or self._pass.is_done
 
+    @property
+    def first_step_ended_at(self) -> float:
+        """In the latest pass. With no step, that is when its first batch came."""
+        return self._first_marks[0].time
+
+    @property
+    def first_batch_size(self) -> int:
+        return self._first_marks[0].records if self._first_marks else 0
+
     def run(self, goal: Goal) -> Timing:
         self.board.cells[PASSES] = 0
         self.board.cells[TIMED] = 0
@@ -60,6 +76,7 @@ class Consumer:
             case Window():
                 self._time_window(goal, timing)
 
+        timing.waits = timing.waits[:: math.ceil(len(timing.waits) / _MOST_WAITS) or 1]
         timing.all_cpu_seconds = linux.session_cpu_seconds() - cpu_s
         timing.page_faults = linux.session_page_faults() - faults
         if isinstance(goal, Window) and timing.seconds:
@@ -109,16 +126,20 @@ class Consumer:
     def _add_pass(self, done: Pass, timing: Timing) -> None:
         """From iter() to its last record."""
         seconds = done.ready_at - done.began
-        timing.cpu_seconds += self._meter.cores() * seconds
+        self._meter.charge(timing, seconds)
         timing.passes += 1
         timing.records += done.records
         timing.seconds += seconds
         self.board.cells[TIMED] = timing.seconds
         if self._first_marks:
             timing.pass_start_s += self._latencies[0]
-            self._add_batches(timing, self._first_marks[0], self._first_marks[-1], done.mark)
+            self._add_batches(timing, done, self._first_marks[0], self._first_marks[-1], done.mark)
 
-    def _add_batches(self, timing: Timing, first: Mark, second: Mark, last: Mark) -> None:
+    def _add_batches(self, timing: Timing, current: Pass, first: Mark, second: Mark, last: Mark) -> None:
+        waits = current.waits[first.batches : last.batches]
+        timing.waits += waits
+        if self.feed.step:
+            timing.steps_s += last.time - first.time - sum(waits)
         timing.stepped_s += last.time - first.time
         timing.steps_s += self.feed.step_s_per_record * (last.records - first.records)
         timing.further_s += last.time - second.time
@@ -147,8 +168,8 @@ class Consumer:
 
         timing.records = closed.records - opened.records
         timing.seconds = closed.time - opened.time
-        timing.cpu_seconds = meter.cores() * timing.seconds
-        self._add_batches(timing, opened, opened, closed)
+        meter.charge(timing, timing.seconds)
+        self._add_batches(timing, current, opened, opened, closed)
         # All that went before the window counts as it was, and the rest at the window's rate.
         rest_s = (goal.records - opened.records) * timing.seconds / timing.records
         timing.estimated_pass_s = opened.time - current.began + rest_s

@@ -1,5 +1,6 @@
 """Reasons to doubt a case's figures, each with what to do about it."""
 
+from xbench.report.findings import loaders
 from xbench.report.findings.standings import RATE, UTILISATION, Row, Standings, best_first, best_of_each_backend, names
 from xbench.results import statistics
 from xbench.results.measured import has_too_few_records
@@ -19,7 +20,7 @@ WIDE_INTERVAL = 1.15
 def case_cautions(standings: Standings) -> list[str]:
     if not standings.ranked:
         return []
-    cautions = []
+    cautions = loaders.cautions(standings)
     for check in (_unfinished, _false_verdicts, _cached_epochs, _start_up, _page_faults, _wide_intervals, _other_load):
         cautions += check(standings)
     return cautions
@@ -56,8 +57,8 @@ def _cached_epochs(standings: Standings) -> list[str]:
 
 
 def _start_up(standings: Standings) -> list[str]:
-    # There, start-up is the very thing measured.
-    if standings.ranks_by_first_batch:
+    # There, start-up is the very thing measured, or is paid in each of the user's real epochs.
+    if standings.ranks_by_first_batch or standings.is_of_loaders:
         return []
     remedy = "Raise --set records=N" if standings.case.data is None else "Measure on more data"
 

@@ -15,6 +15,7 @@ from xbench.report.findings.standings import (
     best_of_each_backend,
     names,
 )
+from xbench.results.statistics import MARGIN
 
 _TARGET = f"{TARGET_UTILISATION:.0%}"
 _SIMULATED = (
@@ -31,6 +32,21 @@ def recommendation(standings: Standings, rows: Sequence[Row]) -> list[str]:
         return [_shortfall(standings, by_utilisation[0], step), _SIMULATED]
     fed.sort(key=itemgetter(CPU.column))
     return [*_cheapest(standings, fed, step), _SIMULATED]
+
+
+def headroom(standings: Standings, rows: Sequence[Row]) -> list[str]:
+    """With a real step: what is still to be gained over each backend's best."""
+    sentences = [f"Rates are from end to end, with the step {standings.case.step}."]
+    for row in best_of_each_backend(rows, RATE).values():
+        gain = row.estimate("headroom")
+        if not gain.value:
+            continue
+        if gain.value > 1 + MARGIN and not gain.low <= 1:
+            claim = f"a perfect loader would make training {words.with_interval(gain, words.times)} faster"
+        else:
+            claim = f"a perfect loader is not shown to make training faster: {words.with_interval(gain, words.times)}"
+        sentences.append(f"In place of {row.name}, {claim}.")
+    return sentences
 
 
 def shortest_steps(standings: Standings, rows: Sequence[Row]) -> str:

@@ -4,6 +4,19 @@ from xbench.results.model import Manifest
 from xbench.results.statistics import ALPHA, LEAST_ROUNDS, MARGIN
 from xbench.trial.allocator import RETAINING
 
+_OF_LOADERS = {
+    "Proof before rank": (
+        "An untimed trial sketches each record of each loader, and the records are paired off with those of the first "
+        "loader, in any order and within --rtol and --atol. A part of the batch that changes from epoch to epoch, and "
+        "an epoch too long to read whole, are compared by distribution only."
+    ),
+    "Rate": (
+        "Records over time in a whole epoch, from iter() to its last record, estimated from a window where an epoch is "
+        "long or endless. The build is timed apart. A trial is a fresh process, and a round is one trial of each "
+        "entry. A rate is the geometric mean of its rounds; none is dropped."
+    ),
+}
+
 
 def method_points(manifest: Manifest) -> dict[str, str]:
     """Each paragraph, by its title."""
@@ -36,6 +49,13 @@ def method_points(manifest: Manifest) -> dict[str, str]:
             "is the peak in the untimed trial, with mapped files and the framework's import counted apart."
         ),
     }
+    if manifest.study.get("loaders"):
+        points |= _OF_LOADERS
+    if any(case.step for case in manifest.plan):
+        points["Step"] = (
+            "The step runs on each batch in the consumer's process, and the rate includes it. Each trial then times it "
+            "on one batch replayed; the headroom is that rate over the rate from end to end."
+        )
     if any(case.step_ms for case in manifest.plan):
         points["Utilisation"] = (
             "Step time over total time, the first batch left out, as in MLPerf Storage. The step is a sleep after "
@@ -47,6 +67,8 @@ def method_points(manifest: Manifest) -> dict[str, str]:
             "With allocator=retain, glibc keeps freed memory for reuse in every entry alike, so that no rate depends "
             f"on an accident of the heap's layout. To have the same in training, set {variables}."
         )
+    if manifest.study.get("loaders"):
+        return points
     points["Limits"] = (
         "These are measurements of particular pipelines, not of whole frameworks, and they leave out augmentation and "
         "the copy to an accelerator. Unless a case says otherwise, its files were in the page cache if they fit."

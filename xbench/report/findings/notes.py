@@ -54,7 +54,7 @@ def use_of_workers(standings: Standings) -> list[str]:
 
 def _is_idle(row: Row, standings: Standings) -> bool:
     # Workers that keep a step fed are meant to wait.
-    if standings.case.step_ms:
+    if standings.case.has_step:
         return False
     # Workers that other programs keep off the CPUs are not idle.
     cores = (row["cores"] + row["other_load"]) / standings.case.ranks

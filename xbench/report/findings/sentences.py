@@ -3,9 +3,14 @@
 from collections import Counter
 
 from xbench.report import words
-from xbench.report.findings import decision, notes, ranking
+from xbench.report.findings import decision, loaders, notes, ranking
 from xbench.report.findings.standings import RATE, UTILISATION, WAIT, Row, Standings, best_first
 from xbench.results.summary import is_named
+
+
+def answer(standings: Standings) -> str:
+    """With users' loaders, whether they agree comes before which is faster."""
+    return " ".join([*loaders.agreement(standings), case_findings(standings)[0]])
 
 
 def case_findings(standings: Standings) -> list[str]:
@@ -17,6 +22,8 @@ def case_findings(standings: Standings) -> list[str]:
     if not rows:
         rows = best_first(standings.rivals, standings.metric)
     answer, *details = _answer(standings, rows)
+    if standings.is_of_loaders:
+        return [answer, *loaders.fewest_workers(standings), *details, *loaders.notes(standings)]
     if standings.case.on_cluster:
         answer = f"{_route(standings)}: {answer}"
         details = _against_local_reading(standings) + details
@@ -26,8 +33,10 @@ def case_findings(standings: Standings) -> list[str]:
 
 def conditions(standings: Standings) -> str:
     """What was read, and how it was timed."""
-    batch_size = f"Batch size {standings.case.batch_size:,}."
-    sentences = [*_dataset(standings), batch_size, *_timing(standings)]
+    what = [*_dataset(standings), f"Batch size {standings.case.batch_size:,}."]
+    if standings.is_of_loaders:
+        what = loaders.conditions(standings)
+    sentences = [*what, *_timing(standings)]
     return " ".join(sentences + notes.meaning_of_rates(standings) + notes.extent_of_proof(standings))
 
 
@@ -45,7 +54,9 @@ def _answer(standings: Standings, rows: list[Row]) -> list[str]:
     if standings.metric is WAIT:
         sentences += _later_batches(standings, rows[0])
         sentences.append(f"Over the whole listing, {ranking.winner(standings, rows, RATE)}")
-    else:
+    elif standings.case.step:
+        sentences += decision.headroom(standings, rows)
+    elif not standings.is_of_loaders:
         sentences.append(decision.shortest_steps(standings, rows))
     return sentences
 

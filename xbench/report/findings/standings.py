@@ -72,6 +72,10 @@ class Row:
         """On its rate, against the baseline's."""
         return self.text("verdict")
 
+    @property
+    def proof(self) -> Trial | None:
+        return self.measured.proof
+
     def text(self, column: str) -> str:
         return str(self.cells[column])
 
@@ -135,6 +139,11 @@ class Standings:
         return None
 
     @property
+    def unexplained(self) -> list[Row]:
+        """The unranked, but for the loaders whose difference from the reference is told with the others' agreement."""
+        return [row for row in self.unranked if not (row.status == "wrong" and row.text("agreement") == "different")]
+
+    @property
     def machine(self) -> str:
         """Empty where nothing was timed."""
         if not self.ranked:
@@ -174,8 +183,12 @@ class Standings:
     @property
     def is_of_a_long_epoch(self) -> bool:
         """Whether its rates leave out what a pass costs to start. Format 1 timed whole passes only."""
-        is_generated_records = self.case.data is None and "epochs" in self.case.settings
-        return is_generated_records and not self.case.is_cold and self.manifest.format_version > 1
+        return self.case.stands_for_a_long_epoch and self.manifest.format_version > 1
+
+    @property
+    def is_of_loaders(self) -> bool:
+        """Whether its entries are users' own."""
+        return self.case.scenario == scenarios.OWN
 
     def is_reference(self, row: Row) -> bool:
         """Whether it reads locally in a case that is about streaming through a cluster."""

@@ -1,5 +1,6 @@
 """The method, the machines and versions, and the command that repeats a run."""
 
+from xbench.plan.study import command_for
 from xbench.report import words
 from xbench.report.findings.method import method_points
 from xbench.report.render.document import Block, Bullets, Code, Paragraph, Span, Table, Text
@@ -30,7 +31,7 @@ def repeat(manifest: Manifest) -> list[Block]:
         Paragraph(f"Started {manifest.started}, with seed {manifest.seed}. Private paths and addresses are masked."),
         Code(manifest.command, "sh"),
         Paragraph(f"Or, from the run's folder, where {STUDY} holds every choice:"),
-        Code(f"xbench matrix --study {STUDY}", "sh"),
+        Code(f"xbench {command_for(manifest.study)} --study {STUDY}", "sh"),
     ]
 
 

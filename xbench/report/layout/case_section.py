@@ -4,12 +4,13 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from xbench.report import words
+from xbench.report.findings import loaders
 from xbench.report.findings.cautions import case_cautions
 from xbench.report.findings.sentences import case_findings, conditions
 from xbench.report.findings.standings import RATE, WAIT, Row, Standings
 from xbench.report.layout import charts, tables
 from xbench.report.layout.anchors import case_anchor, source_anchor
-from xbench.report.render.document import Block, Bullets, Charts, Folded, Heading, Paragraph, Span, Table, Text
+from xbench.report.render.document import Block, Bullets, Charts, Code, Folded, Heading, Paragraph, Span, Table, Text
 from xbench.results.model import Placement
 
 OPEN_ROWS = 20
@@ -34,7 +35,7 @@ def _notes(standings: Standings) -> list[Block]:
 
 def _findings(standings: Standings) -> list[Block]:
     answer, *details = case_findings(standings)
-    blocks: list[Block] = [Paragraph(answer, "lead")]
+    blocks: list[Block] = [Paragraph(sentence, "lead") for sentence in [*loaders.agreement(standings), answer]]
     if details:
         blocks.append(Bullets(details))
     for caution in case_cautions(standings):
@@ -50,6 +51,7 @@ def _figures(standings: Standings, colours: dict[str, str]) -> list[Block]:
     return [
         Charts(charts.case_charts(standings, colours)),
         *_main_table(standings, rows, colours),
+        *_causes(standings, rows, colours),
         *_worker_curves(standings, colours),
         Folded("Other clocks, memory, containers and settings", [details, _settings(standings)]),
     ]
@@ -66,6 +68,21 @@ def _main_table(standings: Standings, rows: Sequence[Row], colours: dict[str, st
         blocks.append(Paragraph("Verdict: the entry's wait against the shortest.", "note"))
     elif standings.baseline and standings.metric is RATE:
         blocks.append(Paragraph(f"Ratio: the entry's rate over that of {standings.baseline.name}.", "note"))
+    return blocks
+
+
+def _causes(standings: Standings, rows: Sequence[Row], colours: dict[str, str]) -> list[Block]:
+    if not standings.is_of_loaders:
+        return []
+    blocks: list[Block] = [
+        Paragraph(Span("Why each is no faster", strong=True)),
+        _table(standings, tables.cause_columns(standings), rows, colours),
+    ]
+    profiles = loaders.hot_lines(standings)
+    if profiles:
+        blocks.append(Paragraph(loaders.PROFILE_NOTE, "note"))
+    for name, lines in profiles.items():
+        blocks += [Paragraph(Span(name, strong=True)), Code("\n".join(lines), "text")]
     return blocks
 
 

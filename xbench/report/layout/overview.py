@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from xbench.report import words
 from xbench.report.findings import overview
-from xbench.report.findings.sentences import case_findings
+from xbench.report.findings.sentences import answer
 from xbench.report.findings.standings import UTILISATION, Standings, best_of_each_backend
 from xbench.report.layout.anchors import case_anchor
 from xbench.report.render.document import Block, Bullets, Folded, Heading, Paragraph, Span, Table, Text
@@ -15,10 +15,13 @@ OPEN_FINDINGS = 8
 
 def opening(manifest: Manifest, cases: Sequence[Standings], colours: dict[str, str]) -> list[Block]:
     scenarios = words.join(dict.fromkeys(case.scenario for case in manifest.plan))
+    title = f"Input pipelines compared: {scenarios or 'no cases'}"
+    if manifest.study.get("loaders"):
+        title = f"Loaders compared: {words.join([backend.key for backend in manifest.backends], most=4)}"
     # The classic cases have a section of their own, where there are others to lead with.
     leading = [standings for standings in cases if standings.case.question is None] or cases
     blocks: list[Block] = [
-        Heading(1, f"Input pipelines compared: {scenarios or 'no cases'}"),
+        Heading(1, manifest.study.get("title") or title),
         Paragraph(overview.conditions(manifest, cases), "note"),
         Heading(2, "Findings"),
     ]
@@ -48,8 +51,7 @@ def backend_table(cases: Sequence[Standings], colours: dict[str, str]) -> Table:
 def _answers(cases: Sequence[Standings]) -> list[Block]:
     items: list[Text] = []
     for standings in cases:
-        answer = case_findings(standings)[0]
-        items.append([_link(standings, strong=True), f": {answer}"])
+        items.append([_link(standings, strong=True), f": {answer(standings)}"])
     blocks: list[Block] = [Bullets(items[:OPEN_FINDINGS])]
     rest = items[OPEN_FINDINGS:]
     if rest:

@@ -9,6 +9,7 @@ _NOTE = (
     "teaches, a tuned one for speed, and a classic one as an old benchmark had it; its author chose the label. "
     "The argument holds the paths, batch size and worker count."
 )
+_NOTE_ON_LOADERS = "The code that was measured: each loader's file, and the local modules that it imports."
 
 
 def pipeline_sources(manifest: Manifest) -> list[Block]:
@@ -21,7 +22,8 @@ def pipeline_sources(manifest: Manifest) -> list[Block]:
         blocks += _backend_sources(number, backend, entered)
     if not blocks:
         return []
-    return [Paragraph(_NOTE, "note"), *blocks]
+    note = _NOTE_ON_LOADERS if manifest.study.get("loaders") else _NOTE
+    return [Paragraph(note, "note"), *blocks]
 
 
 def _backend_sources(backend_number: int, backend: BackendInfo, entered: set[str]) -> list[Block]:
@@ -48,7 +50,7 @@ def _backend_sources(backend_number: int, backend: BackendInfo, entered: set[str
 
 
 def _title(pipeline: PipelineInfo) -> str:
-    title = f"{pipeline.scenario} · {pipeline.name} ({pipeline.label})"
+    title = f"{pipeline.scenario} · {pipeline.name} ({pipeline.label})" if pipeline.label else pipeline.name
     first_paragraph = pipeline.doc.strip().split("\n\n")[0]
     purpose = first_paragraph.replace("`", "")
     return f"{title}: {purpose}" if purpose else title

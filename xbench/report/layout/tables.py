@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from xbench.report import words
+from xbench.report.findings import loaders
 from xbench.report.findings.standings import CPU, RATE, UTILISATION, WAIT, Metric, Row, Standings, best_first
 
 TERMINAL_WIDTH = 100
@@ -34,15 +35,16 @@ class TerminalTable:
     figure_headers: list[str]
 
 
-def terminal_table(standings: Standings) -> TerminalTable:
-    """Columns are dropped from the right until the rest fit."""
-    columns = main_columns(standings, brief=True)
+def terminal_table(standings: Standings, columns: Sequence[Column] = ()) -> TerminalTable:
+    """The main table, or one of these columns for the ranked alone. Columns are dropped from the right to fit."""
+    unranked = [] if columns else standings.unranked
+    columns = columns or main_columns(standings, brief=True)
     headers = ["entry"] + [column.header for column in columns]
     rows = []
     for row in ranked_rows(standings):
         cells = [column.cell(row) for column in columns]
         rows.append([_short_name(row), *cells])
-    for row in standings.unranked:
+    for row in unranked:
         rows.append([_short_name(row), *_unranked_cells(standings, row, columns)])
     count = _columns_that_fit([headers, *rows])
     return TerminalTable(
@@ -61,6 +63,8 @@ def ranked_rows(standings: Standings) -> list[Row]:
 def main_columns(standings: Standings, brief: bool = False) -> list[Column]:
     """Those after the entry's name, the most telling first."""
     label = Column("label", standings.label, is_figure=False)
+    if standings.is_of_loaders:
+        label = _text("data", "agreement")
     rate = _figure("records/s", RATE.column, words.rate)
     costs = [_figure("cores", "cores", words.cores), _figure("MiB", "peak_memory_mb", words.whole)]
     if standings.metric is WAIT:
@@ -73,7 +77,24 @@ def main_columns(standings: Standings, brief: bool = False) -> list[Column]:
     ratio = Column("ratio", partial(_ratio, brief=brief))
     if standings.case.settings.get("shuffle"):
         costs.insert(0, _figure("mixing", "mixing", "{:.2f}".format))
+    if standings.is_of_loaders:
+        return [label, rate, ratio, _text("verdict", "verdict"), _figure("build", "build_s", words.duration), costs[-1]]
+    if standings.case.step:
+        costs.insert(0, _figure("headroom", "headroom", words.times))
     return [label, rate, ratio, _text("verdict", "verdict"), first_batch, *costs]
+
+
+def cause_columns(standings: Standings) -> list[Column]:
+    """Why each of the user's loaders is no faster."""
+    columns = [
+        Column("limited by", partial(loaders.limit, standings), is_figure=False),
+        _figure("cores", "cores", words.cores),
+        _figure("median wait", "wait_median_s", words.duration),
+        _figure("p99 wait", "wait_p99_s", words.duration),
+        _figure("cores to feed", "cores_to_feed", words.cores),
+        _figure("headroom", "headroom", words.times),
+    ]
+    return [column for column in columns if _has_values(column, standings.ranked)]
 
 
 def detail_columns(standings: Standings) -> list[Column]:
@@ -148,12 +169,12 @@ def _short_name(row: Row) -> str:
 
 def _unranked_cells(standings: Standings, row: Row, columns: Sequence[Column]) -> list[str]:
     """Its label, and its status in the verdict's column, or in the first figure's where there is none."""
-    _label, *results = columns
+    label, *results = columns
     verdicts = [column for column in results if not column.is_figure]
     status_column = (verdicts or results)[0]
     cells = [""] * len(columns)
     if row.entry.pipeline:
-        cells[0] = standings.label(row)
+        cells[0] = label.cell(row)
     cells[columns.index(status_column)] = row.status
     return cells
 

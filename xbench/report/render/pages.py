@@ -25,6 +25,12 @@ def html(blocks: Sequence[Block]) -> str:
     return _environment().get_template("report.html.j2").render(blocks=blocks)
 
 
+def html_fragment(blocks: Sequence[Block]) -> str:
+    """Without a page or a style of its own, for a notebook."""
+    macros = _environment().get_template("report.html.j2").make_module({"blocks": blocks})
+    return str(vars(macros)["render"](blocks))
+
+
 def markdown(blocks: Sequence[Block]) -> str:
     return _environment().get_template("report.md.j2").render(blocks=blocks)
 

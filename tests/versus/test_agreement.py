@@ -1,0 +1,242 @@
+"""The comparison alone, in this process, on loaders made of NumPy arrays."""
+
+import itertools
+from collections import namedtuple
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from xbench.scenarios.batches import Malformed
+from xbench.scenarios.own import agreement, leaves, reading
+from xbench.scenarios.own.sketch import Tolerance
+from xbench.scenarios.own.traits import Traits
+from xbench.site import linux
+from xbench.trial.adapters import Epochs
+from xbench.trial.board import Board
+
+DATA = np.random.default_rng(0)
+DENSE = DATA.lognormal(3, 2, (1000, 13)).astype(np.float32)
+IDS = DATA.integers(0, 2**31, (1000, 5))
+LABELS = DATA.integers(0, 10, 1000)
+TINTS = DATA.uniform(0.2, 0.6, (300, 1, 1, 3)) + np.array([0.3, 0.1, 0])
+IMAGES = (TINTS + DATA.normal(0, 0.1, (300, 8, 8, 3))).astype(np.float32)
+
+
+@pytest.fixture
+def traits(tmp_path):
+    def of(make, twice=True, rtol=1e-4, atol=1e-5):
+        request = reading.Request(str(tmp_path / "sketches"), Tolerance(rtol, atol), 60, twice)
+        reading.read(Epochs(make), Board(linux.shared_page()), lambda: None, request)
+        return Traits(reading.load(request.path), request.tolerance)
+
+    return of
+
+
+@pytest.fixture
+def compare(traits):
+    return lambda old, new, **tolerance: agreement.compare(traits(old, **tolerance), traits(new, False, **tolerance))
+
+
+def loader(batch, rows=range(1000), size=64, shuffle=True, drop_last=False, seed=0):
+    """`batch(indices, rng)` makes a batch."""
+    rng = np.random.default_rng(seed)
+
+    def make():
+        order = rng.permutation(rows) if shuffle else np.array(rows)
+        for start in range(0, len(order) - drop_last * (size - 1), size):
+            yield batch(order[start : start + size], rng)
+
+    return make
+
+
+def clicks(rows, rng=None):
+    return {"dense": np.log1p(DENSE[rows]), "ids": IDS[rows]}, LABELS[rows]
+
+
+def photos(rows, rng=None):
+    return IMAGES[rows], LABELS[rows]
+
+
+def augmented(rows, rng, scale=1, labels=LABELS):
+    flipped = np.where(rng.random((len(rows), 1, 1, 1)) < 0.5, IMAGES[rows, :, ::-1], IMAGES[rows])
+    return scale * (flipped + rng.normal(0, 0.02, flipped.shape)), labels[rows]
+
+
+def augmented_by_batch(rows, rng):
+    return IMAGES[rows, :, :: rng.choice([-1, 1])] + rng.normal(0, 0.02, IMAGES[rows].shape), LABELS[rows]
+
+
+def rounded(rows, rng):
+    dense = np.log(1 + DENSE[rows].astype(float)) * (1 + rng.normal(0, 2e-6, (len(rows), 13)))
+    return [{"ids": IDS[rows].astype(np.int32), "dense": dense}, LABELS[rows].astype(np.float32).tolist()]
+
+
+def lone_floats(rows, rng):
+    return DENSE[rows, 0] * (1 + rng.uniform(-4e-5, 4e-5, len(rows)))
+
+
+def tokens(rows, rng):
+    lengths = 1 + LABELS[rows] % 5
+    return IDS[rows, : lengths.max()] * (np.arange(lengths.max()) < lengths[:, None])
+
+
+HONEST = [
+    (clicks, rounded, 1000, "records"),
+    (photos, lambda rows, rng: (IMAGES[rows].transpose(0, 3, 1, 2), LABELS[rows, None]), 300, "records"),
+    (lambda rows, rng: DENSE[rows, 0], lone_floats, 1000, "records"),
+    (tokens, tokens, 1000, "records"),
+    (augmented, augmented, 300, "distribution"),
+    (augmented, augmented_by_batch, 300, "distribution"),
+]
+
+
+def test_no_honest_pair_is_called_different(compare):
+    for seed in range(120):
+        rng = np.random.default_rng(seed)
+        old, new, records, expected = HONEST[seed % len(HONEST)]
+        pair = []
+        for side, batch in enumerate((old, new)):
+            size, shuffle, drop_last = rng.choice([25, 32, 64, 100]), rng.random() < 0.7, rng.random() < 0.5
+            pair.append(loader(batch, range(records), size, shuffle, drop_last, 2 * seed + side))
+        outcome = compare(*pair)
+        assert outcome.agreement == expected, (seed, outcome)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "words"),
+    [
+        (
+            loader(clicks),
+            loader(lambda rows, _: ({"dense": DENSE[rows], "ids": IDS[rows]}, LABELS[rows])),
+            r"`[0]['dense']` differs in 100% of records: mean 1",
+        ),
+        (loader(photos, range(300)), loader(lambda r, _: (IMAGES[r, ..., ::-1], LABELS[r]), range(300)), "BGR"),
+        (
+            loader(clicks, drop_last=True),
+            loader(lambda rows, _: (clicks(rows)[0], np.roll(LABELS, 1)[rows]), drop_last=True, seed=1),
+            "features and labels each agree, but are paired differently: `[1]` with",
+        ),
+        (loader(clicks), loader(clicks, range(875)), "lacks 125 of the reference's 1,000 records (12%)"),
+        (loader(clicks), loader(clicks, range(990)), "lacks 10 of"),
+        (loader(clicks, range(875)), loader(clicks), "125 records that the reference lacks"),
+        (loader(clicks), loader(lambda r, _: ({"dense": np.log1p(DENSE[r])}, LABELS[r])), "lack `[0]['ids']`"),
+        (loader(clicks), loader(clicks, [*range(1000)] * 2), "each of its 1,000 records comes 2 times"),
+        (loader(clicks), loader(clicks, [*range(1000)] * 3, shuffle=False), "each is repeated 3 times"),
+        (loader(lambda r, _: IDS[r] + 2**60), loader(lambda r, _: IDS[r] + 2**60 + 1), "the batch differs in 100%"),
+        (loader(lambda r, _: IDS[r]), loader(lambda r, _: IDS[r, :4]), "shape [4], against the reference's [5]"),
+        (
+            loader(lambda rows, _: DENSE[rows], range(128), 32, shuffle=False),
+            loader(lambda rows, _: DENSE[rows] + (rows < 3)[:, None], range(128), 32, shuffle=False),
+            "differs in 2% of records",
+        ),
+        (loader(photos, range(300)), loader(augmented, range(300)), "changes from epoch to epoch, and the reference's"),
+    ],
+)
+def test_a_fault_is_named(compare, old, new, words):
+    outcome = compare(old, new)
+    assert outcome.agreement == "different" and words in outcome.detail, outcome
+
+
+@pytest.mark.parametrize(
+    ("batch", "rows", "words"),
+    [
+        (lambda rows, rng: augmented(rows, rng, scale=255), 300, "`[0]` has another distribution: mean 1"),
+        (lambda rows, rng: augmented(rows, rng, scale=1.2), 300, "`[0]` has another distribution"),
+        (lambda rows, rng: augmented(rows, rng, labels=LABELS + 1), 300, "`[1]` differs in at least"),
+        (lambda rows, rng: augmented(rows, rng, labels=np.roll(LABELS[:300], 1)), 300, "paired differently"),
+        (lambda rows, rng: (augmented(rows, rng)[0][..., ::-1], LABELS[rows]), 300, "BGR"),
+        (augmented, 200, "lacks 100 of"),
+    ],
+)
+def test_a_fault_is_named_under_random_flips_and_noise(compare, batch, rows, words):
+    outcome = compare(loader(augmented, range(300)), loader(batch, range(rows), seed=1))
+    assert outcome.agreement == "different" and words in outcome.detail, outcome
+
+
+def test_a_loader_alone_that_repeats_its_records_for_each_worker(traits):
+    def by_two_workers():
+        for batch in loader(clicks, shuffle=False)():
+            yield from (batch, batch)
+
+    assert "comes 2 times" in agreement.alone(traits(by_two_workers)).detail
+    assert agreement.alone(traits(loader(clicks, [*range(1000)] * 2, shuffle=False))).agreement == "reference"
+    assert agreement.alone(traits(loader(lambda rows, _: rows % 10))).agreement == "reference"
+
+
+def test_an_order_that_never_changes_is_seen(traits):
+    assert traits(loader(augmented, range(300), shuffle=False)).keeps_its_order
+    assert not traits(loader(clicks)).keeps_its_order
+
+
+def test_the_tolerances_can_be_widened(compare):
+    coarse = loader(lambda rows, _: DENSE[rows] * 1.005)
+    exact = loader(lambda rows, _: DENSE[rows])
+    assert "raise --rtol" in compare(exact, coarse).detail
+    assert compare(exact, coarse, rtol=0.01).agreement == "records"
+    small = np.log1p(DENSE)
+    assert (
+        compare(loader(lambda r, _: small[r]), loader(lambda r, _: small[r].astype(np.float16))).agreement == "records"
+    )
+    assert (
+        compare(loader(lambda r, _: IDS[r] % 256), loader(lambda r, _: IDS[r] % 256 + 1), atol=1).agreement == "records"
+    )
+
+
+Pair = namedtuple("Pair", "words length")
+
+
+@dataclass
+class Named:
+    words: object
+    length: object
+
+
+@pytest.mark.parametrize(
+    "wrap",
+    [
+        lambda words, length: {"words": np.array([word.encode() for word in words], object), "length": length},
+        lambda words, length: (tuple(words), length.astype(np.int32)),
+        lambda words, length: Named(np.array(words), list(length)),
+        lambda words, length: pd.DataFrame({"length": length, "words": words}),
+        lambda words, length: [{"words": word, "length": int(n)} for word, n in zip(words, length, strict=True)],
+        lambda words, length: {"words": words, "length": length, "tokens": 7, "split": "train"},
+    ],
+)
+def test_containers_do_not_matter(compare, wrap):
+    def of(wrap):
+        return loader(lambda rows, _: wrap([f"wörd {row}" for row in rows], LABELS[rows]), range(100))
+
+    assert compare(of(Pair), of(wrap)).agreement == "records"
+
+
+def test_records_of_varying_shapes_are_counted_and_compared(compare):
+    def ragged(rows, _):
+        return [IMAGES[row, : 2 + row % 5] for row in rows], LABELS[rows]
+
+    assert compare(loader(ragged, range(300)), loader(ragged, range(300), 7, seed=1)).detail == "300 records match"
+    with pytest.raises(Malformed, match="does the loader batch"):
+        leaves.layout_of((DENSE[0], 3))
+
+
+def endless(make):
+    return lambda: itertools.chain.from_iterable(make() for _ in itertools.count())
+
+
+def test_an_endless_loader_is_compared_by_the_records_that_come_round(compare, monkeypatch):
+    monkeypatch.setattr(reading, "_LEAST_CYCLING_S", 0)
+    assert compare(loader(clicks), endless(loader(clicks))).agreement == "records"
+    assert "lacks 200 of" in compare(endless(loader(clicks)), endless(loader(clicks, range(800)))).detail
+
+
+def test_data_past_the_memory_bound_is_compared_by_distribution(compare, traits, monkeypatch):
+    monkeypatch.setattr(reading, "MOST_BYTES", 20_000)
+    assert traits(loader(clicks)).records < 300
+    assert compare(loader(clicks), loader(clicks, seed=1)).agreement == "distribution"
+    raw = loader(lambda rows, _: ({"dense": DENSE[rows] + 100, "ids": IDS[rows]}, LABELS[rows]), seed=1)
+    assert "`[0]['dense']` has another distribution" in compare(loader(clicks), raw).detail
+    by_class = loader(clicks, np.argsort(LABELS), shuffle=False)
+    assert "`[1]` differed, which their orders may explain" in compare(loader(clicks), by_class).detail
+    shifted = loader(lambda rows, _: (clicks(rows)[0], LABELS[rows - 1]), shuffle=False)
+    assert "`[1]` differs" in compare(loader(clicks, shuffle=False), shifted).detail

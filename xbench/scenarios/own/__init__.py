@@ -1,0 +1,1 @@
+"""Users' own loaders, which find their own data. Only `xbench versus` runs this scenario."""

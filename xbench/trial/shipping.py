@@ -1,0 +1,53 @@
+"""Carrying a function or a backend that has no file of its own, such as a notebook's, to another process."""
+
+import linecache
+import pickle
+import site
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from xbench.errors import XbenchError
+
+SUFFIX = ".pickle"
+
+
+@dataclass(frozen=True)
+class _Parcel:
+    pickled: bytes
+    # Where the sender looks for the user's modules.
+    folders: list[str]
+    # The text of a notebook's cells, as `linecache` keeps it, for reports and tracebacks.
+    cells: dict[str, Any]
+
+
+def pack(thing: object, name: str, path: Path) -> str:
+    """Gives the file's path."""
+    import cloudpickle
+
+    try:
+        pickled = cloudpickle.dumps(thing)
+    except Exception as error:  # An object may refuse in any way.
+        raise XbenchError(
+            f"{name} can't be sent to another process: {error}. Make what it uses inside the function, or put it in a "
+            "file."
+        ) from None
+    installed = (sys.prefix, sys.base_prefix, site.getusersitepackages())
+    folders = [str(Path(folder).absolute()) for folder in sys.path if not folder.startswith(installed)]
+    cells = {file: entry for file, entry in linecache.cache.items() if len(entry) == 4 and entry[1] is None}
+    path = path.with_name(path.name + SUFFIX)
+    path.write_bytes(pickle.dumps(_Parcel(pickled, folders, cells)))
+    return str(path)
+
+
+def unpack(path: str) -> Any:
+    parcel: _Parcel = pickle.loads(Path(path).read_bytes())
+    sys.path += parcel.folders
+    linecache.cache.update(parcel.cells)
+    thing = pickle.loads(parcel.pickled)
+    # A worker sends a batch back by the name of its class, which is looked up in __main__.
+    for name, value in getattr(thing, "__globals__", {}).items():
+        if isinstance(value, type) and value.__module__ == "__main__":
+            vars(sys.modules["__main__"]).setdefault(name, value)
+    return thing
