@@ -1,18 +1,24 @@
 """LMDB, opened so that nothing is written: no lock file, and no change to the map."""
 
+import errno
+import mmap
 import os
 from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
 
 import lmdb
 
-from xbench.formats.files import Damaged
+from xbench.errors import XbenchError
+from xbench.formats.files import BLOCK_BYTES, Damaged
+
+_MAP_STEP_BYTES = 2**26
 
 
 class Store:
     """A position is a key. lmdb refuses a second open in a process, even in a forked child: close before forking."""
 
     def __init__(self, path: str, sub_db: str | None = None) -> None:
-        self.env = lmdb.open(path, subdir=os.path.isdir(path), readonly=True, lock=False, max_dbs=1)
+        self.env = open_to_read(path, max_dbs=1)
         require_whole(self.env, path)
         self.db = None
         if sub_db:
@@ -43,6 +49,43 @@ class Store:
         self.env.close()
 
 
+def open_to_read(path: str, max_dbs: int) -> lmdb.Environment:
+    try:
+        return lmdb.open(path, subdir=os.path.isdir(path), readonly=True, lock=False, max_dbs=max_dbs)
+    except lmdb.MemoryError:
+        pass
+    size = os.path.getsize(_data_file(path))
+    # A damaged header can ask for a map of any size, so see whether the file's own size fits with room to spare.
+    if _can_map(size + _MAP_STEP_BYTES):
+        raise lmdb.Error("its header claims more pages than the file has")
+    raise _too_large_to_map(path, size)
+
+
+def _can_map(size: int) -> bool:
+    try:
+        mmap.mmap(-1, size, mmap.MAP_PRIVATE, prot=0).close()
+    except OSError:
+        return False
+    return True
+
+
+def _too_large_to_map(path: str, size: int) -> XbenchError:
+    return XbenchError(
+        f"{path}: LMDB maps a database into memory whole, and there is no room for {size / 1e6:,.0f} MB. "
+        f"{address_limit_advice() or 'Try on a machine that allows a process more address space.'}"
+    )
+
+
+def address_limit_advice() -> str | None:
+    """None unless this process's address space has a limit."""
+    import resource  # Windows lacks it, and can still open a run.
+
+    limit, _ = resource.getrlimit(resource.RLIMIT_AS)
+    if limit == resource.RLIM_INFINITY:
+        return None
+    return f"The address space is limited to {limit / 1e6:,.0f} MB (ulimit -v {limit // 1024}). Raise that limit."
+
+
 def require_whole(env: lmdb.Environment, path: str) -> None:
     """A truncated LMDB opens, and then kills its reader with SIGBUS."""
     size = os.path.getsize(_data_file(path))
@@ -53,13 +96,38 @@ def require_whole(env: lmdb.Environment, path: str) -> None:
 
 def write(path: str, batches: Iterable[Iterable[tuple[bytes, bytes]]], sub_db: str | None = None) -> None:
     """Write ascending keys to a new folder, in the on-disk format that older readers know too."""
-    with lmdb.open(path, map_size=2**39, lock=False, sync=False, max_dbs=1, lib_version=0) as env:
-        db = None
-        if sub_db:
-            db = env.open_db(sub_db.encode())
-        for batch in batches:
+    try:
+        with lmdb.open(path, map_size=_MAP_STEP_BYTES, lock=False, sync=False, max_dbs=1, lib_version=0) as env:
+            db = None
+            if sub_db:
+                db = env.open_db(sub_db.encode())
+            for batch in batches:
+                _append(env, db, list(batch))
+    except lmdb.MemoryError:
+        raise _too_large_to_map(path, os.path.getsize(_data_file(path)) + _MAP_STEP_BYTES) from None
+    except lmdb.Error as error:
+        raise _why_not_written(path, error) from None
+
+
+def _append(env: lmdb.Environment, db: Any, batch: list[tuple[bytes, bytes]]) -> None:
+    """The map grows with the data, since a vast one would not fit under a limit on the address space."""
+    while True:
+        try:
             with env.begin(write=True, db=db) as txn:
                 txn.cursor().putmulti(batch, append=True)
+            return
+        except lmdb.MapFullError:
+            env.set_mapsize(env.info()["map_size"] + _MAP_STEP_BYTES)
+
+
+def _why_not_written(path: str, error: lmdb.Error) -> OSError:
+    """LMDB calls any short write an I/O error. Writing on from there brings out the cause, such as a full disk."""
+    try:
+        with open(os.path.join(path, "data.mdb"), "ab") as file:
+            file.write(bytes(BLOCK_BYTES))
+    except OSError as cause:
+        return OSError(cause.errno, cause.strerror, path)
+    return OSError(errno.EIO, str(error), path)
 
 
 def stage(path: str, folder: str) -> str:

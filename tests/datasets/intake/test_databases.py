@@ -1,20 +1,25 @@
+import errno
 import os
+import resource
 import struct
 import subprocess
 import sys
-from contextlib import closing
+from contextlib import closing, contextmanager
 from importlib.util import find_spec
 
 import lmdb
 import numpy as np
+import psutil
 import pytest
 
 from xbench.datasets.intake import take_in
 from xbench.datasets.model import DataSpec
 from xbench.errors import XbenchError
+from xbench.formats import lmdb as lmdb_format
 from xbench.formats import stores
 from xbench.scenarios.db.batches import hash_pairs
-from xbench.scenarios.db.intake import databases
+from xbench.scenarios.db.intake import databases, lmdb_check
+from xbench.scenarios.db.intake.bookkeeping import BookkeepingKeys
 
 PAIRS = [(b"%04d" % index, b"\x80value%d" % index * 20) for index in range(300)]
 needs_plyvel = pytest.mark.skipif(not find_spec("plyvel"), reason="plyvel is not installed")
@@ -139,3 +144,71 @@ def test_a_large_store_shows_its_pace_before_it_is_verified(store, monkeypatch):
     with pytest.raises(XbenchError, match="is damaged"):
         take_in(DataSpec(str(file)), lambda done, total: reports.append(done))
     assert reports
+
+
+def test_bookkeeping_keys_are_counted_and_named(read, tmp_path):
+    pairs = [*PAIRS[:6], (b"__keys__", b"..."), (b"__len__", b"6")]
+    lmdb_format.write(str(tmp_path / "store"), [pairs])
+    dataset = read(tmp_path / "store")
+    assert_holds(dataset, pairs)
+    assert "2 keys named like bookkeeping" in dataset.notes[0] and ": __keys__, __len__." in dataset.notes[0]
+
+
+def test_which_keys_are_bookkeeping():
+    keys = BookkeepingKeys()
+    keys.see([b"image-000001", b"num_1", b"length.jpg", b"alice", b"\xff\x00"])
+    assert keys.notes() == []
+    keys.see([b"num-samples", b"length", b"nSamples", b"__meta__", b"keys", b"num_examples"])
+    assert ": num-samples, length, nSamples, __meta__, keys, num_examples." in keys.notes()[0]
+
+
+@contextmanager
+def limited(kind, limit):
+    before = resource.getrlimit(kind)
+    resource.setrlimit(kind, (limit, before[1]))
+    try:
+        yield
+    finally:
+        resource.setrlimit(kind, before)
+
+
+def little_address_space():
+    return limited(resource.RLIMIT_AS, psutil.Process().memory_info().vms + 2**30)
+
+
+def claim_pages(file, pages):
+    """Set the last page's number in both of an LMDB's headers."""
+    for header in (0, 4096):
+        overwrite(file, header + 136, struct.pack("=Q", pages - 1))
+
+
+def test_an_lmdb_too_large_for_the_address_space_is_not_called_damaged(store):
+    file = store("lmdb") / "data.mdb"
+    claim_pages(file, 2**20)
+    with little_address_space(), pytest.raises(XbenchError, match="is damaged"):
+        lmdb_check.verify(str(file), whole=False)
+    os.truncate(file, 2**32)
+    lmdb_check.verify(str(file), whole=False)
+    with little_address_space(), pytest.raises(XbenchError, match=r"no room for 4,295 MB.*ulimit -v"):
+        lmdb_check.verify(str(file), whole=False)
+
+
+def test_a_reader_that_dies_under_a_limit_names_it(store, refusal, monkeypatch):
+    monkeypatch.setattr(databases, "_CHILD", "raise MemoryError")
+    with little_address_space():
+        message = refusal(store("minidb"))
+    assert "ulimit -v" in message and "damaged" not in message
+
+
+def test_the_map_grows_as_an_lmdb_is_written(tmp_path, monkeypatch):
+    monkeypatch.setattr(lmdb_format, "_MAP_STEP_BYTES", 2**14)
+    with little_address_space():
+        lmdb_format.write(str(tmp_path), [iter(PAIRS[:200]), iter(PAIRS[200:])], "train")
+    with closing(lmdb_format.Store(str(tmp_path), "train")) as opened:
+        assert list(opened.scan()) == PAIRS
+
+
+def test_a_failed_write_of_an_lmdb_gives_the_folder_and_the_cause(tmp_path):
+    with pytest.raises(OSError) as caught, limited(resource.RLIMIT_FSIZE, 20_000):
+        lmdb_format.write(str(tmp_path), [PAIRS])
+    assert (caught.value.errno, caught.value.filename) == (errno.EFBIG, str(tmp_path))

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
-import lmdb
 from numpy.random import Generator
 
 from xbench.datasets import synthetic
@@ -31,10 +30,7 @@ class Database(Recipe[DbWorkload]):
 
     def write(self, folder: Path, rng: Generator, tally: Tally) -> tuple[DbWorkload, list[str]]:
         path = folder / self.format
-        try:
-            FORMATS[self.format].write(str(path), self._batches(rng, tally), self.layout.sub_db)
-        except lmdb.Error as error:
-            raise OSError(str(error)) from None
+        FORMATS[self.format].write(str(path), self._batches(rng, tally), self.layout.sub_db)
         files = sorted(path.iterdir()) if path.is_dir() else [path]
         return replace(self.layout, path=str(path)), [str(file) for file in files]
 

@@ -15,6 +15,7 @@ from xbench.datasets.intake.base import Estimate
 from xbench.datasets.intake.job import Job, Meter
 from xbench.datasets.model import Dataset
 from xbench.errors import XbenchError
+from xbench.formats.lmdb import address_limit_advice
 from xbench.scenarios.db.intake.store_scan import Request, Result, files_of
 from xbench.scenarios.db.workload import DbWorkload
 
@@ -113,6 +114,11 @@ def _crashed(request: Request, status: int, stderr: str) -> XbenchError:
         return XbenchError(f"{request.path}: the process that read it was killed, perhaps for want of memory.")
     last_line = stderr.strip().rpartition("\n")[2]
     cause = signal.strsignal(-status) if status < 0 else last_line
+    advice = address_limit_advice()
+    if advice:
+        return XbenchError(
+            f"{request.path}: the {request.format} reader crashed ({cause}), perhaps for want of memory. {advice}"
+        )
     return XbenchError(
         f"{request.path}: the {request.format} reader crashed ({cause}), so the database is probably damaged. "
         "Copy or write it again."

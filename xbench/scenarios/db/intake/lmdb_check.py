@@ -13,7 +13,7 @@ from xbench import limits
 from xbench.datasets.intake.job import some
 from xbench.errors import XbenchError, unknown
 from xbench.formats.files import Damaged
-from xbench.formats.lmdb import Store, require_whole
+from xbench.formats.lmdb import Store, open_to_read, require_whole
 from xbench.formats.stores import Pair
 
 _MOST_SUB_DATABASES = 1024
@@ -116,9 +116,7 @@ def _is_database(env: Any, key: bytes) -> bool:
 @contextmanager
 def _opened(path: str) -> Iterator[Any]:
     try:
-        with lmdb.open(
-            path, subdir=os.path.isdir(path), readonly=True, lock=False, max_dbs=_MOST_SUB_DATABASES + 1
-        ) as env:
+        with open_to_read(path, max_dbs=_MOST_SUB_DATABASES + 1) as env:
             yield env
     except lmdb.Error as error:
         raise _damaged(path, str(error).removeprefix(f"{path}: ")) from None

@@ -5,14 +5,11 @@ from contextlib import closing
 from itertools import islice
 from pathlib import Path
 
-import lmdb
-
 from xbench.datasets.intake.job import sized_batches
 from xbench.formats import stores
 from xbench.formats.stores import Pair, Store
 from xbench.records import Ledger
 from xbench.scenarios.db.batches import hash_pairs
-from xbench.scenarios.db.intake.store_scan import as_os_error
 from xbench.scenarios.db.workload import DbWorkload
 
 
@@ -20,10 +17,7 @@ def write(work: DbWorkload, records: int, folder: Path, ledger: Ledger) -> str:
     """It needs no child process: the intake has read this store to its end."""
     path = str(folder / work.format)
     with closing(stores.open_store(work)) as store:
-        try:
-            stores.FORMATS[work.format].write(path, _batches(store, records, ledger), work.sub_db)
-        except lmdb.Error as error:
-            raise as_os_error(error) from None
+        stores.FORMATS[work.format].write(path, _batches(store, records, ledger), work.sub_db)
     return path
 
 

@@ -1,6 +1,5 @@
 """The child process that reads a key-value store. It reports on standard output, a JSON list a line."""
 
-import errno
 import json
 import os
 import resource
@@ -13,8 +12,6 @@ from functools import partial
 from itertools import islice
 from pathlib import Path
 
-import lmdb
-
 from xbench import limits
 from xbench.datasets.intake.base import Estimate
 from xbench.datasets.intake.job import Meter, sized_batches
@@ -25,6 +22,7 @@ from xbench.formats.stores import Pair
 from xbench.records import Ledger
 from xbench.scenarios.db.batches import hash_pairs
 from xbench.scenarios.db.intake import leveldb_check, lmdb_check
+from xbench.scenarios.db.intake.bookkeeping import BookkeepingKeys
 from xbench.site import linux
 
 _LARGE_BYTES = 2**26
@@ -84,10 +82,13 @@ def scan(request: Request) -> Result:
     if request.verify_whole and _size_of(request.path) > _LARGE_BYTES:
         _show_pace(request)
     sub_db = _prepare(request, notes)
+    bookkeeping = BookkeepingKeys()
     with Ledger(Path(request.hashes)) as ledger, _records(request, request.path, sub_db) as records:
         for batch in _batches(records, request):
             keys, values = zip(*batch, strict=True)
             ledger.add(hash_pairs(keys, values))
+            bookkeeping.see(keys)
+    notes += bookkeeping.notes()
     copied = ledger.records == request.max_records
     if copied:
         _copy(request, sub_db)
@@ -142,24 +143,13 @@ def _show_pace(request: Request) -> None:
 
 def _copy(request: Request, sub_db: str | None) -> None:
     with _records(request, request.path, sub_db) as records:
-        try:
-            stores.FORMATS[request.format].write(request.copy, _batches(records, request), sub_db)
-        except (OSError, lmdb.Error) as error:
-            raise as_os_error(error) from None
+        stores.FORMATS[request.format].write(request.copy, _batches(records, request), sub_db)
     with _records(request, request.copy, sub_db) as records:
         if sum(1 for _ in records) != request.max_records:
             raise XbenchError(
                 f"{request.path}: the keys are not in byte order, so a leading part can't be copied. "
                 "Leave out --max-records."
             )
-
-
-def as_os_error(error: Exception) -> OSError:
-    """The libraries give the cause of a failed write as text alone. The cache explains it by its number."""
-    for number in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
-        if os.strerror(number) in str(error):
-            return OSError(number, os.strerror(number))
-    return OSError(errno.EIO, os.strerror(errno.EIO))
 
 
 def files_of(store: str) -> list[str]:
