@@ -17,9 +17,9 @@ def test_what_is_not_data_is_passed_over_by_base_name(save, read, tmp_path):
         save("not, data\nat all\n", f"out/{name}")
     dataset = read(save(TABLE, "out/deep/part.csv").parent.parent)
     assert (dataset.name, dataset.records) == ("out", 1)
-    assert dataset.notes == [
-        "Passed over 5 items without data: .part.csv.crc, README.md, _SUCCESS, schema.json, _temporary."
-    ]
+    (note,) = dataset.notes
+    assert note.startswith("Passed over 5 items")
+    assert ": _temporary, .part.csv.crc, README.md, _SUCCESS, schema.json." in note
 
 
 def test_a_path_that_exists_is_no_pattern(save, read, tmp_path):
@@ -93,7 +93,7 @@ def test_paths_that_hold_no_data(save, refusal, tmp_path):
     assert "No file matches" in refusal(tmp_path / "*.csv")
     assert "No file matches" in refusal(tmp_path, scenario="glob")
     assert "no records" in refusal(save(""))
-    assert "Parquet" in refusal(save(b"PAR1\x15\x04"))
+    assert "zip archive" in refusal(save(b"PK\x03\x04"))
     os.mkfifo(tmp_path / "pipe")
     assert "pipe or a device" in refusal(tmp_path / "pipe")
     (tmp_path / "link").symlink_to("nowhere")

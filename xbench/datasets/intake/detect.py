@@ -3,12 +3,13 @@
 import os
 import re
 from collections.abc import Collection, Iterable
-from dataclasses import replace
+from typing import Any
 
 from xbench import scenarios
-from xbench.datasets.intake import compression, contents, options, registry
-from xbench.datasets.intake.base import Forcing
-from xbench.datasets.intake.job import Data, Source, counted, some_files
+from xbench.datasets.intake import companions, compression, contents, left_out, options, registry
+from xbench.datasets.intake.base import Forcing, Intake
+from xbench.datasets.intake.companions import BINARY, FOREIGN, TEXT, Kinds
+from xbench.datasets.intake.job import Data, Source, some_files
 from xbench.datasets.intake.sources import Found
 from xbench.datasets.model import DataSpec
 from xbench.errors import XbenchError
@@ -18,15 +19,6 @@ _NEVER_DATA = re.compile(
     r"|thumbs\.db|desktop\.ini|lock\.mdb|.*-lock|dataset_info\.json",
     re.IGNORECASE | re.DOTALL,
 )
-# What is kept beside tables, records and databases, to describe or make them.
-_COMPANION = re.compile(r".*\.(json|ya?ml|toml|xml|html|names|pbtxt|idx|index|py|ipynb|r|sh|pdf|png|jpe?g)", re.I)
-_NOTES = re.compile(r".*\.(txt|log)", re.IGNORECASE)
-
-# Each file's kind: the format that a scenario recognised, or else one of these three.
-Kinds = dict[Source, str]
-_TEXT = "text"
-_BINARY = "binary"
-_FOREIGN = "foreign"
 
 
 def identify(found: Found, spec: DataSpec) -> Data:
@@ -35,51 +27,56 @@ def identify(found: Found, spec: DataSpec) -> Data:
     _check_asked_format(data.format, spec)
     registry.intake_for(data.format).check_data(data)
     options.check_fit(spec, found.name, data.format, registry.scenario_of(data.format))
-    passed_over = _passed_over(found, data)
-    if not passed_over:
-        return data
-    note = f"Passed over {counted(len(passed_over), 'item')} without data: {some_files(passed_over)}."
-    return replace(data, notes=[*data.notes, note])
+    return data
 
 
 def _as_a_folder(found: Found, spec: DataSpec) -> Data | None:
     for intake in registry.intakes():
         data = intake.recognise_folder(found, spec)
         if data:
-            return data
+            return left_out.noted(data, found)
     return None
 
 
 def _file_by_file(found: Found, spec: DataSpec) -> Data:
-    kinds = _kinds_of(found)
+    kinds, empty = _kinds_of(found)
     if not kinds and found.named:
         raise XbenchError(f"{spec.path} holds no records: it is empty.")
     if not kinds:
         raise XbenchError(
-            f"{spec.path} holds no records: its files are empty or hold no data ({some_files(found.paths)})."
+            f"{spec.path} holds no records: its files are empty, or not named like data ({some_files(found.paths)}). "
+            "If one is data, give its own path."
         )
-    kinds = _without_companions(kinds)
-    sources = list(kinds)
+    kinds = companions.data_among(kinds, found.listed)
+    data = Data(_format_of(kinds, spec), list(kinds))
+    return left_out.noted(data, found, empty, left_out.HOW_TO_INCLUDE)
+
+
+def _format_of(kinds: Kinds, spec: DataSpec) -> str:
     asked = options.implied_format(spec)
     if asked and _can_force(asked, kinds.values()):
-        return Data(asked, sources)
+        return asked
     kind = _common_kind(kinds)
-    if kind == _TEXT:
-        return Data(_text_format(sources, spec), sources)
-    return Data(kind, sources)
+    if kind == TEXT:
+        return _text_format(list(kinds), spec)
+    return kind
 
 
-def _kinds_of(found: Found) -> Kinds:
-    """For each file that is not empty, and whose name allows it to be data."""
+def _kinds_of(found: Found) -> tuple[Kinds, list[str]]:
+    """Of the files whose names allow them to be data: the kinds of those that hold anything, and the empty ones."""
+    intakes = registry.intakes()
     kinds = {}
+    empty = []
     for path in found.paths:
-        if not found.named and _NEVER_DATA.fullmatch(os.path.basename(path)):
+        if path not in found.listed and _NEVER_DATA.fullmatch(os.path.basename(path)):
             continue
         source = compression.examine(path)
         start = _start(source)
         if start:
-            kinds[source] = _kind(start)
-    return kinds
+            kinds[source] = _kind(start, intakes)
+        else:
+            empty.append(path)
+    return kinds, empty
 
 
 def _start(source: Source) -> bytes:
@@ -87,60 +84,29 @@ def _start(source: Source) -> bytes:
         return file.read(contents.START_BYTES)
 
 
-def _kind(start: bytes) -> str:
-    for intake in registry.intakes():
+def _kind(start: bytes, intakes: list[Intake[Any]]) -> str:
+    for intake in intakes:
         format = intake.recognise_start(start)
         if format:
             return format
     if contents.foreign_format(start):
-        return _FOREIGN
+        return FOREIGN
     if contents.is_text(start):
-        return _TEXT
-    return _BINARY
-
-
-def _without_companions(kinds: Kinds) -> Kinds:
-    """A suffix never decides a format, but among other data it can show that a file only describes them."""
-    unmistakable = [format.name for format in registry.formats().values() if format.unmistakable]
-    main: Kinds = {}
-    main_without_notes: Kinds = {}
-    for source, kind in kinds.items():
-        if _COMPANION.fullmatch(source.path) and kind not in unmistakable:
-            continue
-        main[source] = kind
-        if kind != _TEXT or not _NOTES.fullmatch(source.path):
-            main_without_notes[source] = kind
-    if _holds_clear_data(main_without_notes):
-        return main_without_notes
-    # Lines of JSON are data too, so among text the bulk decides.
-    if 2 * _size(main) > _size(kinds):
-        return main
-    return kinds
-
-
-def _holds_clear_data(kinds: Kinds) -> bool:
-    patterns = [format.file_names for format in registry.formats().values() if format.file_names]
-    for source, kind in kinds.items():
-        if kind != _TEXT or any(re.fullmatch(pattern, source.path) for pattern in patterns):
-            return True
-    return False
-
-
-def _size(sources: Iterable[Source]) -> int:
-    return sum(source.size for source in sources)
+        return TEXT
+    return BINARY
 
 
 def _can_force(format: str, kinds: Iterable[str]) -> bool:
     forcing = registry.formats()[format].forcing
     if forcing is Forcing.UNRECOGNISED_FILES:
-        return set(kinds) <= {_TEXT, _BINARY}
+        return set(kinds) <= {TEXT, BINARY}
     return forcing is Forcing.ANY_FILE
 
 
 def _common_kind(kinds: Kinds) -> str:
     first = next(iter(kinds))
     for source, kind in kinds.items():
-        if kind in (_BINARY, _FOREIGN):
+        if kind in (BINARY, FOREIGN):
             raise XbenchError(_why_unreadable(source, kinds.values()))
         if kind != kinds[first]:
             raise XbenchError(
@@ -186,13 +152,3 @@ def _check_asked_format(detected: str, spec: DataSpec) -> None:
         raise XbenchError(f"{spec.path} is not in the format {spec.format}: it looks like {detected}. Drop --format.")
     if formats[detected].forcing is Forcing.NEVER:
         raise XbenchError(f"{spec.path} is in the format {detected}, not {spec.format}. Drop --format.")
-
-
-def _passed_over(found: Found, data: Data) -> list[str]:
-    used = {source.path for source in data.sources}
-    side_files = registry.formats()[data.format].side_files
-    passed_over = []
-    for path in (*found.paths, *found.unsearched):
-        if path not in used and os.path.basename(path) not in side_files:
-            passed_over.append(path)
-    return passed_over

@@ -1,5 +1,6 @@
 """What a scenario's reader is given."""
 
+import os
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -101,7 +102,7 @@ class Job:
             name=self.name,
             workload=workload,
             files=list(files),
-            size_bytes=sum(Path(file).stat().st_size for file in files),
+            size_bytes=sum(map(os.path.getsize, files)),
             records=records,
             digest=digest,
             hashes=str(self.hashes),

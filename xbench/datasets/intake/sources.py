@@ -1,30 +1,32 @@
 """Finding the files that a path stands for, and telling when they have changed."""
 
+import glob
 import os
 import re
 import stat
-from collections.abc import Iterator
 from dataclasses import dataclass
 from operator import attrgetter
 
 from xxhash import xxh3_128
 
 from xbench.datasets import cache
+from xbench.datasets.intake import shard_names
 from xbench.errors import XbenchError
-from xbench.formats import tree
 
 
 @dataclass(frozen=True)
 class Found:
     name: str
     paths: list[str]
-    # The user named one file, so it is data whatever it is called.
+    # The user named one file.
     named: bool = False
-    # The hidden and temporary folders that were not searched.
+    # The folders that were not searched: hidden and temporary ones, and those that a pattern matched.
     unsearched: tuple[str, ...] = ()
+    # The files whose names the user spelled out, alone or in braces. They are data whatever they are called.
+    listed: frozenset[str] = frozenset()
 
     def fingerprint(self) -> str:
-        state = xxh3_128(repr((self.named, self.unsearched)).encode())
+        state = xxh3_128(repr((self.named, self.unsearched, sorted(self.listed))).encode())
         for path in self.paths:
             # Other readers of an LMDB write to its lock file.
             if os.path.basename(path) != "lock.mdb":
@@ -35,21 +37,90 @@ class Found:
 
 def find(path: str) -> Found:
     """The files of a file, folder or pattern, in the order of their names."""
-    unsearched: list[str] = []
+    search = _Search()
     if os.path.isdir(path):
-        paths = list(_walk(absolute(path), set(), unsearched))
-        if not paths:
+        search.walk(absolute(path))
+        if not search.paths:
             raise XbenchError(f"{path}: the folder holds no files. Give the folder that the data is in.")
     elif os.path.lexists(path):
-        if not stat.S_ISREG(_stat(path).st_mode):
-            raise XbenchError(f"{path} is a pipe or a device, which can't be read twice. Save the data to a file.")
-        return Found(base_name(path), [absolute(path)], named=True)
+        search.take(absolute(path))
+        return Found(base_name(path), [absolute(path)], named=True, listed=frozenset(search.listed))
     else:
         root, pattern = split_pattern(path)
-        paths = [os.path.join(root, name) for name in set(tree.matches(root, pattern))]
-        if not paths:
+        search.match(root, pattern)
+        if not search.paths and shard_names.is_short_form(pattern):
+            search.expand(root, pattern)
+        if not search.paths:
             raise no_match(path)
-    return Found(base_name(path), sorted(paths), unsearched=tuple(sorted(unsearched)))
+    return Found(base_name(path), sorted(search.paths), unsearched=search.unsearched(), listed=frozenset(search.listed))
+
+
+class _Search:
+    """Gathers files by their absolute paths."""
+
+    def __init__(self) -> None:
+        self.paths: set[str] = set()
+        self.listed: set[str] = set()
+        self._skipped_folders: set[str] = set()
+        self._walked = {os.path.realpath(cache.root())}
+
+    def take(self, path: str) -> None:
+        if not stat.S_ISREG(_stat(path).st_mode):
+            raise XbenchError(f"{path} is a pipe or a device, which can't be read twice. Save the data to a file.")
+        self.paths.add(path)
+        self.listed.add(path)
+
+    def walk(self, folder: str) -> None:
+        self._walked.add(os.path.realpath(folder))
+        try:
+            entries = sorted(os.scandir(folder), key=attrgetter("name"))
+        except OSError as error:
+            raise unreadable(folder, error) from None
+        for entry in entries:
+            if not entry.is_dir():
+                if entry.is_file() or (entry.is_symlink() and not entry.name.startswith(".")):
+                    self.paths.add(entry.path)
+            elif entry.name.startswith((".", "_")) and "=" not in entry.name:  # _day=1 is a partition.
+                self._skipped_folders.add(entry.path)
+            elif os.path.realpath(entry.path) not in self._walked:
+                self.walk(entry.path)
+
+    def match(self, root: str, pattern: str) -> bool:
+        """Whether the pattern matches any file. A link to nothing counts, so that it is reported."""
+        has_files = False
+        for name in glob.iglob(pattern, root_dir=root, recursive=True):
+            path = os.path.join(root, os.path.normpath(name))
+            if os.path.isdir(path):
+                self._skipped_folders.add(path)
+            elif os.path.isfile(path) or not os.path.exists(path):
+                self.paths.add(path)
+                has_files = True
+        return has_files
+
+    def expand(self, root: str, pattern: str) -> None:
+        for name in shard_names.expand(pattern):
+            path = absolute(os.path.join(root, name))
+            if os.path.isdir(path):
+                self.walk(path)
+            elif os.path.lexists(path):
+                self.take(path)
+            elif not self.match(root, name):
+                raise XbenchError(
+                    f"{pattern} includes {path}, which is not there. "
+                    "To read the files that are, give their folder, or a pattern with '*'."
+                )
+
+    def unsearched(self) -> tuple[str, ...]:
+        """The skipped folders, but for those in which files were found after all."""
+        if not self._skipped_folders:
+            return ()
+        searched: set[str] = set()
+        for path in self.paths:
+            folder = os.path.dirname(path)
+            while folder not in searched:
+                searched.add(folder)
+                folder = os.path.dirname(folder)
+        return tuple(sorted(self._skipped_folders - searched))
 
 
 def split_pattern(path: str) -> tuple[str, str]:
@@ -97,22 +168,3 @@ def _stat(path: str) -> os.stat_result:
         return os.stat(path)
     except OSError as error:
         raise unreadable(path, error) from None
-
-
-def _walk(folder: str, seen: set[str], unsearched: list[str]) -> Iterator[str]:
-    real_path = os.path.realpath(folder)
-    if real_path in seen:
-        return
-    seen.add(real_path)
-    try:
-        entries = sorted(os.scandir(folder), key=attrgetter("name"))
-    except OSError as error:
-        raise unreadable(folder, error) from None
-    for entry in entries:
-        if not entry.is_dir():
-            if entry.is_file() or (entry.is_symlink() and not entry.name.startswith(".")):
-                yield entry.path
-        elif entry.name.startswith((".", "_")) and "=" not in entry.name:  # _day=1 is a partition.
-            unsearched.append(entry.path)
-        elif os.path.realpath(entry.path) != os.path.realpath(cache.root()):
-            yield from _walk(entry.path, seen, unsearched)

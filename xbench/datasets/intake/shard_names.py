@@ -1,0 +1,95 @@
+"""How sets of shards are named: the short ways to write one in a path, and the shards that one lacks."""
+
+import os
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import islice
+
+_BRACES = re.compile(r"\{(?:(?P<first>\d+)\.\.(?P<last>\d+)|(?P<choices>[^{},]*,[^{}]*))\}")
+# In the last part of a path, before any suffix.
+_AT_COUNT = re.compile(r"@(?P<count>0*[1-9]\d*|\*)(?=(\.[^/]*)?$)")
+_INDEX_OF_COUNT = re.compile(r"(?P<index>\d+)[-_]?of[-_]?(?P<count>\d+)")
+_MOST_NAMED = 5
+
+
+def is_short_form(pattern: str) -> bool:
+    return bool(_BRACES.search(pattern) or _AT_COUNT.search(pattern))
+
+
+def expand(pattern: str) -> Iterator[str]:
+    """What `{00..02}`, `{a,b}` and `name@3` stand for. It is lazy, since a mistyped range can be vast."""
+    match = _BRACES.search(pattern) or _AT_COUNT.search(pattern)
+    if not match:
+        yield pattern
+        return
+    for choice in _choices(match):
+        yield from expand(pattern[: match.start()] + choice + pattern[match.end() :])
+
+
+def _choices(match: re.Match[str]) -> Iterable[str]:
+    if match.re is _AT_COUNT:
+        return _shard_suffixes(match["count"])
+    if match["choices"]:
+        return match["choices"].split(",")
+    return _numbers(match["first"], match["last"])
+
+
+def _shard_suffixes(count: str) -> Iterator[str]:
+    if count == "*":
+        yield "-?????-of-?????"
+        return
+    for index in range(int(count)):
+        yield f"-{index:05}-of-{int(count):05}"
+
+
+def _numbers(first: str, last: str) -> Iterator[str]:
+    low, high = sorted((first, last), key=int)
+    for number in range(int(low), int(high) + 1):
+        yield str(number).zfill(len(low))
+
+
+@dataclass(frozen=True)
+class _ShardSet:
+    """What follows the count is no part of it, since Hugging Face puts each shard's hash there."""
+
+    folder: str
+    prefix: str
+    count: int
+
+
+def absent_shards(paths: Iterable[str]) -> list[str]:
+    """A sentence for each set named like `train-00000-of-00003` of which some shards are not among the paths."""
+    sets: defaultdict[_ShardSet, dict[int, re.Match[str]]] = defaultdict(dict)
+    for path in paths:
+        folder, name = os.path.split(path)
+        match = _INDEX_OF_COUNT.search(name)
+        if match and int(match["index"]) <= int(match["count"]):
+            shard_set = _ShardSet(folder, name[: match.start()], int(match["count"]))
+            sets[shard_set][int(match["index"])] = match
+
+    sentences = []
+    for shard_set, shards in sets.items():
+        example = next(iter(shards.values()))
+        # Such as top_10_of_2020.csv.
+        is_chance = len(shards) == 1 and len(example["index"]) != len(example["count"])
+        if len(shards) < shard_set.count and not is_chance:
+            sentences.append(_sentence(shard_set, set(shards), example))
+    return sentences
+
+
+def _sentence(shard_set: _ShardSet, present: set[int], example: re.Match[str]) -> str:
+    count = shard_set.count
+    width = len(example["index"])
+    first = 1 if count in present and 0 not in present else 0
+    absent = (index for index in range(first, first + count) if index not in present)
+    names = [str(index).zfill(width) for index in islice(absent, _MOST_NAMED)]
+    if names[0] == "0" * width:
+        names[0] += f" (or {str(count).zfill(width)}, if they count from 1)"
+    listed = ", ".join(names)
+    if count - len(present) > _MOST_NAMED:
+        listed += f" and {count - len(present) - _MOST_NAMED:,} more"
+    pattern = f"{shard_set.prefix}*{example.string[example.end('index') : example.end()]}"
+    name = os.fsencode(pattern).decode(errors="replace")
+    return f"Only {len(present):,} of the {count:,} shards of {name} are here to be read. Absent: {listed}."
