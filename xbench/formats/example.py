@@ -1,4 +1,4 @@
-"""`tf.train.Example` messages, through protobuf alone."""
+"""`tf.train.Example` and `SequenceExample` messages, through protobuf alone."""
 
 import math
 from collections.abc import Sequence
@@ -12,8 +12,8 @@ from xbench.records import Matrix
 from xbench.scenarios.stream.workload import Feature
 
 
-def _example_class() -> Any:
-    """Declare the message in a pool of our own, where it can't clash with TensorFlow's."""
+def _declare_messages() -> Any:
+    """In a pool of our own, where they can't clash with TensorFlow's."""
     field = descriptor_pb2.FieldDescriptorProto
     file = descriptor_pb2.FileDescriptorProto(name="example.proto", syntax="proto3")
 
@@ -34,12 +34,26 @@ def _example_class() -> Any:
     example = file.message_type.add(name="Example")
     example.field.add(name="features", number=1, type_name=".Features")
 
+    # Only the lists' names are wanted, so their steps stay bytes.
+    lists = file.message_type.add(name="FeatureLists")
+    named_list = file.message_type.add(name="NamedList")
+    named_list.field.add(name="name", number=1, type=field.TYPE_STRING)
+    named_list.field.add(name="steps", number=2, type=field.TYPE_BYTES)
+    lists.field.add(name="feature_list", number=1, type_name=".NamedList", label=field.LABEL_REPEATED)
+
+    sequence = file.message_type.add(name="SequenceExample")
+    sequence.field.add(name="context", number=1, type_name=".Features")
+    sequence.field.add(name="feature_lists", number=2, type_name=".FeatureLists")
+
     pool = descriptor_pool.DescriptorPool()
     pool.AddSerializedFile(file.SerializeToString())
-    return message_factory.GetMessageClass(pool.FindMessageTypeByName("Example"))
+    return pool
 
 
-Example = _example_class()
+_MESSAGES = _declare_messages()
+Example: Any = message_factory.GetMessageClass(_MESSAGES.FindMessageTypeByName("Example"))
+# On the wire, an Example is a SequenceExample that has a context and no lists.
+SequenceExample: Any = message_factory.GetMessageClass(_MESSAGES.FindMessageTypeByName("SequenceExample"))
 
 
 def parse(records: Sequence[bytes], features: Sequence[Feature]) -> tuple[Matrix, list[list[bytes]]]:

@@ -5,7 +5,8 @@ import zlib
 import numpy as np
 import pytest
 
-from xbench import limits
+from xbench import limits, scenarios
+from xbench.datasets import generate
 from xbench.formats import example, shards, tfrecord
 from xbench.records import hash_blobs, hash_rows, hash_text
 from xbench.scenarios.stream.workload import Feature
@@ -131,3 +132,56 @@ def test_example_features_that_fit_are_parsed_and_the_rest_noted(save, read):
 
 def test_records_that_are_no_examples(save, refusal):
     assert "record 1: not a tf.train.Example" in refusal(save(framed([b"\xff\xff"]), "shard"), format="example")
+
+
+def field(number, content):
+    """A short protobuf field of bytes, written without xbench's own declarations."""
+    return bytes([number << 3 | 2, len(content)]) + content
+
+
+def sequence_example(context, lists):
+    steps = field(1, field(1, field(1, b"step"))) * 2
+    named_lists = b"".join(field(1, field(1, name) + field(2, steps)) for name in lists)
+    return context + field(2, named_lists)
+
+
+def test_the_lists_of_sequence_examples_are_named(save, read, refusal):
+    context = example.serialise([3], [], [Feature("label", "int64")])
+    records = [context, sequence_example(context, [b"frames"]), sequence_example(context, [b"audio"])]
+    dataset = read(path := save(framed(records), "clips"), format="example")
+    assert (dataset.records, dataset.workload.features) == (3, (Feature("label", "int64"),))
+    (note,) = dataset.notes
+    assert "SequenceExample" in note and "feature lists: audio, frames. --format tfrecord" in note
+    assert_holds(read(path, format="tfrecord"), records)
+
+    message = refusal(save(framed([sequence_example(b"", [b"frames"])]), "bare"), format="example")
+    assert "SequenceExample" in message and "(frames)" in message and "--format tfrecord" in message
+
+
+def test_integer_features_that_float32_rounds_are_named(save, read):
+    features = [Feature("exact", "int64"), Feature("id", "int64"), Feature("offset", "int64")]
+    records = [example.serialise(row, [], features) for row in ([1, 1, 1], [2**24, 2**24 + 1, -(2**40)])]
+    (note,) = read(save(framed(records), "shard"), format="example").notes
+    assert "float32" in note and note.endswith(": id, offset.")
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "options", "is_json"),
+    [
+        ("a.jsonl", b'{"a": 1}', {}, True),
+        ("a", gzip.compress(b'\xef\xbb\xbf{"a": 1}\r\n\r\n{"a": 2}\r\n'), {}, True),
+        ("a.json", b"[1]\n[2]\n", {"format": "text"}, True),
+        ("a.log", b"[info] began [1]\n[info] ended [2]\n", {"format": "text"}, False),
+    ],
+)
+def test_json_lines_are_said_to_be_unparsed(save, read, name, content, options, is_json):
+    notes = " ".join(read(save(content, name), **options).notes)
+    assert ("unparsed lines" in notes and "xbench versus" in notes) == is_json
+    assert "--format csv" not in notes
+
+
+def test_the_stand_in_for_text_is_utf8(save, read, tmp_path):
+    recipe = scenarios.get("stream").miniature(read(save("déjà\nvu\n", "lines.txt")).workload, 50)
+    work = generate.write("stream", recipe, tmp_path / "small", seed=0).workload
+    lines = shards.records(shards.parts_of(work), work, in_blocks=True)
+    assert len({line.decode() for line in lines}) == 50

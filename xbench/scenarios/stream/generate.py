@@ -60,3 +60,12 @@ class Shards(Recipe[StreamWorkload]):
         for row, *cells in zip(numbers.tolist(), *texts, strict=True):
             examples.append(example.serialise(row, cells, self.layout.features))
         return examples
+
+
+class PlainLines(Shards):
+    """Lines of letters, to stand in for a user's text. A pipeline can decode them as it does the real ones."""
+
+    def _blobs(self, count: int, rng: Generator, tally: Tally) -> list[bytes]:
+        records = synthetic.rows_as_bytes(synthetic.letters(rng, count, self.record_bytes))
+        tally(hash_blobs(records))
+        return records

@@ -8,7 +8,7 @@ from typing import ClassVar
 from xbench.scenarios.base import Grid, Scenario, records_in
 from xbench.scenarios.exercises import FOLLOW_OR_REFUSE, KEEP_NULS, RECORDS, Exercise, of_records
 from xbench.scenarios.settings import Settings
-from xbench.scenarios.stream.generate import Shards
+from xbench.scenarios.stream.generate import PlainLines, Shards
 from xbench.scenarios.stream.workload import Feature, StreamWorkload
 
 _FEATURES = (
@@ -60,7 +60,8 @@ class Stream(Scenario[StreamWorkload]):
     def miniature(self, work: StreamWorkload, records: int) -> Shards:
         record_bytes = work.record_bytes if work.format == "fixed" else 512
         records = min(records, max(2, 2**24 // record_bytes))
-        return Shards(replace(work, files=[]), records, record_bytes, min(len(work.files), records // 2))
+        recipe = PlainLines if work.format == "text" else Shards
+        return recipe(replace(work, files=[]), records, record_bytes, min(len(work.files), records // 2))
 
     def shards(self, work: StreamWorkload) -> int:
         return len(work.files)

@@ -1,7 +1,7 @@
 """Inferring the fixed-length features of `tf.train.Example` records."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from google.protobuf.message import DecodeError
@@ -9,8 +9,11 @@ from google.protobuf.message import DecodeError
 from xbench import limits
 from xbench.datasets.intake.job import some
 from xbench.errors import XbenchError
-from xbench.formats.example import Example
+from xbench.formats.example import SequenceExample
 from xbench.scenarios.stream.workload import Feature
+
+# float32 holds every integer up to this.
+_LARGEST_EXACT = 2**24
 
 
 class FeatureSurvey:
@@ -19,19 +22,24 @@ class FeatureSurvey:
         self._present: Counter[str] = Counter()
         # Each feature's kinds of list and their lengths. Two are enough to rule it out.
         self._shapes: defaultdict[str, set[tuple[str | None, int]]] = defaultdict(set)
+        self._feature_lists: set[str] = set()
+        self._large_integers: set[str] = set()
 
     def see(self, path: str, records: Iterable[bytes]) -> None:
         for number, record in enumerate(records, 1):
             try:
-                features = Example.FromString(record).features.feature
+                message = SequenceExample.FromString(record)
             except DecodeError:
                 raise XbenchError(
                     f"{path}, record {number:,}: not a tf.train.Example. Pass --format tfrecord to read raw records."
                 ) from None
             self._records += 1
+            features = message.context.feature
             for name in features:
                 self._see_feature(name, features[name])
-            if len(self._shapes) > limits.COLUMNS:
+            if message.HasField("feature_lists"):
+                self._feature_lists.update(each.name for each in message.feature_lists.feature_list)
+            if len(self._shapes) + len(self._feature_lists) > limits.COLUMNS:
                 raise XbenchError(
                     f"{path}, record {number:,}: the features are past the limit of {limits.COLUMNS:,}. "
                     "Pass --format tfrecord to read raw records."
@@ -44,8 +52,12 @@ class FeatureSurvey:
             return
         self._present[name] += 1
         shapes = self._shapes[name]
-        if len(shapes) < 2:
-            shapes.add((kind, len(getattr(feature, kind).value)))
+        if len(shapes) >= 2:
+            return
+        values = getattr(feature, kind).value
+        shapes.add((kind, len(values)))
+        if kind == "int64_list" and values and max(map(abs, values[:])) > _LARGEST_EXACT:
+            self._large_integers.add(name)
 
     def features(self, dataset: str, notes: list[str]) -> tuple[Feature, ...]:
         """Those that fit a batch, by name. The others get a note."""
@@ -68,10 +80,31 @@ class FeatureSurvey:
             else:
                 left_out["that hold several strings"].append(name)
         if not fitting:
-            raise XbenchError(
-                f"{dataset} has no tf.train.Example feature of one type and length in all its records. "
-                "Pass --format tfrecord to read raw records."
-            )
+            raise self._nothing_to_parse(dataset)
         for reason, names in left_out.items():
             notes.append(f"Left out features {reason}: {some(names)}.")
+        notes.extend(self._losses(fitting))
         return tuple(fitting)
+
+    def _nothing_to_parse(self, dataset: str) -> XbenchError:
+        cause = "has no tf.train.Example feature of one type and length in all its records"
+        if self._feature_lists:
+            cause = (
+                "holds tf.train.SequenceExample records with no fixed-length context feature, and their feature "
+                f"lists ({some(sorted(self._feature_lists))}) can't be parsed"
+            )
+        return XbenchError(f"{dataset} {cause}. Pass --format tfrecord to read raw records.")
+
+    def _losses(self, fitting: list[Feature]) -> Iterator[str]:
+        if self._feature_lists:
+            yield (
+                "These are tf.train.SequenceExample records, of which only the context is parsed. Left out their "
+                f"feature lists: {some(sorted(self._feature_lists))}. --format tfrecord delivers whole records, "
+                "unparsed, and 'xbench versus' times a loader of your own that parses them."
+            )
+        rounded = [feature.name for feature in fitting if feature.name in self._large_integers]
+        if rounded:
+            yield (
+                f"Numbers are delivered as float32, which merges neighbouring integers beyond {_LARGEST_EXACT:,}. "
+                f"These features hold some: {some(rounded)}."
+            )

@@ -7,6 +7,7 @@ import numpy as np
 
 from xbench.datasets.intake import compression
 from xbench.datasets.intake.base import Estimate
+from xbench.datasets.intake.first_lines import first_lines
 from xbench.datasets.intake.job import Job
 from xbench.datasets.model import Dataset
 from xbench.formats import example, shards
@@ -25,10 +26,8 @@ def take_in(job: Job) -> Dataset:
         compression=common_compression,
         record_bytes=job.spec.record_bytes or 0,
     )
-    if job.format == "text" and not job.spec.format and not job.spec.scenario:
-        job.notes.append(
-            "Read as lines of text, since no delimiter divides them evenly. For a table, pass --format csv."
-        )
+    if job.format == "text":
+        _note_how_text_is_read(job)
     reader = Reader(job)
     if job.format == "example":
         work = replace(work, features=_features(job, reader))
@@ -76,6 +75,18 @@ def hash_records(records: list[bytes], work: StreamWorkload) -> Hashes:
         numbers, texts = example.parse(records[start : start + step], work.features)
         hashes.append(hash_rows(numbers, map(hash_text, texts)))
     return np.concatenate(hashes)
+
+
+def _note_how_text_is_read(job: Job) -> None:
+    if first_lines(job.sources[0]).is_json_lines:
+        job.notes.append(
+            "JSON Lines are timed as unparsed lines, though parsing may well cost more than reading. "
+            "To time loaders that parse them, use 'xbench versus'."
+        )
+    elif not job.spec.format and not job.spec.scenario:
+        job.notes.append(
+            "Read as lines of text, since no delimiter divides them evenly. For a table, pass --format csv."
+        )
 
 
 def _features(job: Job, reader: Reader) -> tuple[Feature, ...]:
