@@ -104,6 +104,12 @@ def test_short_forms_of_a_path(save, read, tmp_path, path, matched):
     assert names(read(tmp_path / "{a,b}@2" / path)) == matched
 
 
+def test_a_list_that_spans_folders_is_named_after_their_parent(save, read, tmp_path):
+    save(shard(), "data/a")
+    save(shard(), "data/more/b")
+    assert read(tmp_path / "data/{a,more/b}").name == "data"
+
+
 @pytest.mark.parametrize("path", ["t@3", "t-{00000..99999999999}-of-00003"])
 def test_a_short_form_that_names_an_absent_file(save, refusal, tmp_path, path):
     save(shard(), "t-00000-of-00003")

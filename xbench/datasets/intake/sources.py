@@ -37,6 +37,7 @@ class Found:
 
 def find(path: str) -> Found:
     """The files of a file, folder or pattern, in the order of their names."""
+    name = base_name(path)
     search = _Search()
     if os.path.isdir(path):
         search.walk(absolute(path))
@@ -44,15 +45,18 @@ def find(path: str) -> Found:
             raise XbenchError(f"{path}: the folder holds no files. Give the folder that the data is in.")
     elif os.path.lexists(path):
         search.take(absolute(path))
-        return Found(base_name(path), [absolute(path)], named=True, listed=frozenset(search.listed))
+        return Found(name, [absolute(path)], named=True, listed=frozenset(search.listed))
     else:
         root, pattern = split_pattern(path)
         search.match(root, pattern)
         if not search.paths and shard_names.is_short_form(pattern):
             search.expand(root, pattern)
+            # The last part of {a,b/c} is no name for the whole.
+            if name.count("}") > name.count("{"):
+                name = base_name(root)
         if not search.paths:
             raise no_match(path)
-    return Found(base_name(path), sorted(search.paths), unsearched=search.unsearched(), listed=frozenset(search.listed))
+    return Found(name, sorted(search.paths), unsearched=search.unsearched(), listed=frozenset(search.listed))
 
 
 class _Search:

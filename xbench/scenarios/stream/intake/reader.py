@@ -94,6 +94,9 @@ class Reader:
 
 
 def _check_encoding(first_block: bytes, source: Source) -> None:
+    # In UTF-16 and UTF-32 a line break has a NUL. Looking for one is quick, where there are thousands of shards.
+    if b"\0" not in first_block:
+        return
     encoding = contents.encoding_of(first_block[: contents.START_BYTES])
     if encoding not in (None, "utf-8-sig"):
         raise XbenchError(
