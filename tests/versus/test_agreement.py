@@ -237,6 +237,6 @@ def test_data_past_the_memory_bound_is_compared_by_distribution(compare, traits,
     raw = loader(lambda rows, _: ({"dense": DENSE[rows] + 100, "ids": IDS[rows]}, LABELS[rows]), seed=1)
     assert "`[0]['dense']` has another distribution" in compare(loader(clicks), raw).detail
     by_class = loader(clicks, np.argsort(LABELS), shuffle=False)
-    assert "`[1]` differed, which their orders may explain" in compare(loader(clicks), by_class).detail
+    assert compare(loader(clicks), by_class).agreement == "distribution"
     shifted = loader(lambda rows, _: (clicks(rows)[0], LABELS[rows - 1]), shuffle=False)
     assert "`[1]` differs" in compare(loader(clicks, shuffle=False), shifted).detail

@@ -40,7 +40,7 @@ def test_every_kind_of_loader_is_compared_with_the_first(tmp_path):
     assert set(run.summary["backend"]) == {"plain"} and found["batches"].verdict == "baseline"
     assert (found["generator"].measured, found["endless"].measured) == ("passes", "window")
     assert found["one_shot"].peak_memory_mb > found["batches"].peak_memory_mb + 80
-    assert found["broken"].reason.endswith("(at plain.py, line 34: yield batch[7])")
+    assert found["broken"].reason.endswith("(at plain.py, line 33: yield batch[7])")
 
     assert done.stdout.index("deliver the same records") < done.stdout.index("records/s")
     for words in ("it lacks 50 of", "25 for plain/generator", "order is the same in every epoch", "one epoch only"):

@@ -1,11 +1,14 @@
 """Carrying a function or a backend that has no file of its own, such as a notebook's, to another process."""
 
+import io
 import linecache
+import marshal
 import pickle
 import site
 import sys
 from dataclasses import dataclass
 from pathlib import Path
+from types import CodeType
 from typing import Any
 
 from xbench.errors import XbenchError
@@ -24,10 +27,8 @@ class _Parcel:
 
 def pack(thing: object, name: str, path: Path) -> str:
     """Gives the file's path."""
-    import cloudpickle
-
     try:
-        pickled = cloudpickle.dumps(thing)
+        pickled = _by_value(thing)
     except Exception as error:  # An object may refuse in any way.
         raise XbenchError(
             f"{name} can't be sent to another process: {error}. Make what it uses inside the function, or put it in a "
@@ -39,6 +40,21 @@ def pack(thing: object, name: str, path: Path) -> str:
     path = path.with_name(path.name + SUFFIX)
     path.write_bytes(pickle.dumps(_Parcel(pickled, folders, cells)))
     return str(path)
+
+
+def _by_value(thing: object) -> bytes:
+    import cloudpickle
+
+    class Pickler(cloudpickle.Pickler):  # type: ignore[misc]
+        def reducer_override(self, part: object) -> Any:
+            # cloudpickle would drop the name of the code's cell, by which its text is found.
+            if isinstance(part, CodeType):
+                return marshal.loads, (marshal.dumps(part),)
+            return super().reducer_override(part)
+
+    pickled = io.BytesIO()
+    Pickler(pickled).dump(thing)
+    return pickled.getvalue()
 
 
 def unpack(path: str) -> Any:
