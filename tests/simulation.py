@@ -37,6 +37,9 @@ class Clock:
     def monotonic(self):
         return self.now
 
+    def process_time(self):
+        return self.cpu_s
+
     def sleep(self, seconds):
         self.now += seconds
 

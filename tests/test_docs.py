@@ -28,6 +28,8 @@ def commands(page):
 def brief(words):
     if words[1] == "calibrate":
         return [*words, "--help"]  # It is slow, and tests/cli runs it in earnest.
+    if words[1] == "versus":
+        return [*words, "--rounds=1", "--seconds=0", "--method=solo"]
     if words[1] != "matrix" or {"--resume", "--dry-run"} & set(words):
         return words
     extra = ["--rounds=1", "--seconds=0", "--method=solo"]

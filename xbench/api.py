@@ -118,10 +118,10 @@ def study_of(choices: Mapping[str, Any]) -> Study:
     given = {key for key, value in choices.items() if value is not None}
     says_nothing_new = given <= {"resume", "out", "timeout", "scheduler"}
     if choices.get("resume") and choices.get("out") and says_nothing_new:
-        saved = Path(choices["out"]).expanduser() / folder.STUDY
-        if not saved.exists():
-            raise XbenchError(f"There is no run to resume in {saved.parent}. Check --out, or repeat the whole command.")
-        choices = {**choices, "study": saved}
+        path = Path(choices["out"]).expanduser()
+        if not (path / folder.MANIFEST).exists():
+            raise XbenchError(f"There is no run to resume in {path}. Check --out, or repeat the whole command.")
+        choices = folder.load(path).manifest.study | {key: choices[key] for key in given}
     return assemble(choices)
 
 

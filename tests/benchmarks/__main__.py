@@ -1,6 +1,6 @@
 import sys
 
-from benchmarks import calibration, epochs, harness, pipelines, runs
+from benchmarks import calibration, epochs, harness, pipelines, runs, versus
 
 GROUPS = {
     "standard": epochs.standard,
@@ -11,6 +11,8 @@ GROUPS = {
     "quick": runs.quick,
     "classic": runs.classic,
     "publish": runs.publish,
+    "gate": versus.gate,
+    "comparing": versus.comparing,
     "pairs": calibration.pairs,
     "waiters": calibration.waiters,
     "overhead": harness.overhead,

@@ -33,6 +33,7 @@ def spend(monkeypatch):
             for number in range(1, ROUNDS + 1):
                 stretches.append(planned.stretch(Case(name, "db", {}, []), number, COST.timed_s))
                 clock.now += stretches[-1] * COST.timed_s + overhead_s
+                planned.end_round(Case(name, "db", {}, []))
         return clock.now, stretches
 
     return run
@@ -68,6 +69,7 @@ def test_a_refusal_gives_a_least_budget_that_covers_the_plan(tmp_path):
 
 def test_a_run_with_a_budget_stretches_its_rounds(tmp_path, monkeypatch):
     monkeypatch.setattr(Budget, "stretch", lambda *_: 20)
+    monkeypatch.setattr(Budget, "end_round", lambda *_: None)
     run = measure(tmp_path, "cheats.py", pipelines="honest", seconds=0.01, budget="1h")
     assert run.lines[-1].kind == "timed" and run.lines[-1].seconds >= 0.2
 

@@ -51,7 +51,7 @@ def calibrate(
     _print_pairs({"turns": in_turns, "solo": solo}, repeats)
     _print_waiters(waits)
 
-    terminal.say("\nThe smallest difference that this machine resolves:")
+    terminal.section("The smallest difference that this machine resolves:", None)
     terminal.say(f"  on real CSV pipelines: {_spell(real)}", "bold green")
     known = f"{answers.resolution(solo):.1%} solo"
     if in_turns:
@@ -66,7 +66,8 @@ def _print_pairs(by_method: dict[str, list["Readings"]], repeats: int) -> None:
             rows += _pair_rows(method, readings, repeats)
     spread = "range" if repeats > 1 else "95% interval"
     terminal.table(["known answer", "method", "truth", "read as", spread, "right"], rows)
-    terminal.say("Right: no winner between identical pipelines; within ±4% for the others.\n", "dim")
+    terminal.say("Right: no winner between identical pipelines; within ±4% for the others.", "dim")
+    terminal.say()
 
 
 def _pair_rows(method: str, readings: Sequence["Readings"], repeats: int) -> list[list[str]]:

@@ -49,9 +49,9 @@ def check(
         _print_result(info.name, result)
     faulty = sum(not result.is_sound for result in results)
     if faulty:
-        terminal.say(f"\n{counted(faulty, 'pipeline')} to fix.", "bold")
+        terminal.section(f"{counted(faulty, 'pipeline')} to fix.")
         raise typer.Exit(1)
-    terminal.say("\nNothing to fix.", "bold")
+    terminal.section("Nothing to fix.")
 
 
 def _print_result(backend: str, result: "Result") -> None:

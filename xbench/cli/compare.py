@@ -71,13 +71,13 @@ def _show_changes(changes: Sequence["Change"]) -> None:
         for change in changes_in_case:
             ratio = words.with_interval(change.ratio, words.ratio)
             rows.append((change.entry, words.rate(change.old_rate), words.rate(change.new_rate), ratio, change.verdict))
-        terminal.say(f"\n{case}", "bold")
+        terminal.section(f"{case}")
         terminal.table(["entry", *figures, "verdict"], rows, right=figures)
 
 
 def _show_unmatched(unmatched: Sequence["Unmatched"]) -> None:
     if unmatched:
-        terminal.say("\nNot compared", "bold")
+        terminal.section("Not compared")
     for each in unmatched:
         name = f"{each.case}, {each.entry}" if each.entry else each.case
         terminal.say(f"  {name}: {each.reason}")
@@ -93,7 +93,7 @@ def _show_verdicts(changes: Sequence["Change"]) -> None:
     sentence = f"In the new run: {words.tally(verdicts.most_common())}."
     if any(change.ratio.samples < LEAST_ROUNDS for change in changes):
         sentence += f" A verdict needs {LEAST_ROUNDS} rounds in both runs."
-    terminal.say(f"\n{sentence}")
+    terminal.section(f"{sentence}", None)
 
 
 def _passes(comparison: "Comparison", percent: float) -> bool:

@@ -22,13 +22,14 @@ def listing(
 
     with closing(Local(assemble({"backends": backends}))) as fleet, terminal.progress("Importing the backends"):
         found = fleet.backends()
-    terminal.say(f"xbench {VERSION}\n\nScenarios", "bold")
+    terminal.say(f"xbench {VERSION}", "bold")
+    terminal.section("Scenarios")
     terminal.table(["scenario", "work"], [(name, scenarios.get(name).about) for name in scenarios.NAMES])
 
-    terminal.say("\nSettings, for --set", "bold")
+    terminal.section("Settings, for --set")
     terminal.table(["setting", "scenarios", "default", "meaning"], _setting_rows())
 
-    terminal.say("\nPresets", "bold")
+    terminal.section("Presets")
     presets = [(name, each.rounds, each.seconds, each.best_seconds, each.about) for name, each in PRESETS.items()]
     terminal.table(["preset", "rounds", "seconds", "best_seconds", "cases"], presets)
 
@@ -53,7 +54,7 @@ def _setting_rows() -> list[tuple[str, str, str, str]]:
 
 
 def _print_backend(backend: BackendInfo) -> None:
-    terminal.say(f"\nBackend {backend.name}", "bold")
+    terminal.section(f"Backend {backend.name}")
     if backend.status != "ok":
         terminal.say(f"{backend.status}: {backend.problem}")
         return

@@ -1,5 +1,6 @@
 """Writing to the terminal. Nothing printed here is read as markup, so users' names and errors stay text."""
 
+import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -14,10 +15,20 @@ from rich.text import Text
 if TYPE_CHECKING:
     from xbench.datasets import model
 
-out = Console(markup=False, highlight=False, emoji=False)
-err = Console(markup=False, highlight=False, emoji=False, stderr=True)
 
-_CONTROL_CHARACTER = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
+class _Console(Console):
+    def on_broken_pipe(self) -> None:
+        """A reader that has seen enough, as `head` has, is no reason to stop a run."""
+        with open(os.devnull, "w") as nowhere:
+            os.dup2(nowhere.fileno(), self.file.fileno())
+        self.quiet = True
+
+
+out = _Console(markup=False, highlight=False, emoji=False)
+err = _Console(markup=False, highlight=False, emoji=False, stderr=True)
+
+# With those that break a line, or reverse the text around them.
+_CONTROL_CHARACTER = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
 def plain(text: object) -> str:
@@ -33,6 +44,12 @@ def say(text: str = "", style: str | None = None) -> None:
     out.print(plain(text), style=style, soft_wrap=True)
 
 
+def section(text: str, style: str | None = "bold") -> None:
+    """After an empty line."""
+    say()
+    say(text, style)
+
+
 def warn(text: str, style: str = "yellow") -> None:
     err.print(plain(text), style=style, soft_wrap=True)
 
@@ -46,7 +63,7 @@ def table(headers: Sequence[str], rows: Iterable[Sequence[object]], right: Seque
         cells = [Text(plain(cell)) for cell in row]
         grid.add_row(*cells)
     # A pipe has no width to keep to.
-    console = out if out.is_terminal else Console(width=400)
+    console = out if out.is_terminal else _Console(width=400)
     console.print(grid)
 
 

@@ -121,7 +121,7 @@ def _print_causes(standings: Standings) -> None:
     terminal.table(table.headers, table.rows, right=table.figure_headers)
     profiles = loaders.hot_lines(standings)
     if profiles:
-        terminal.say(f"\n{loaders.PROFILE_NOTE}", "dim")
+        terminal.section(loaders.PROFILE_NOTE, "dim")
     for name, lines in profiles.items():
         terminal.say(name, "bold")
         for line in lines:
@@ -144,8 +144,7 @@ def _print_heading(standings: Standings) -> None:
         title += f" ({counted(standings.dataset.records, 'record')})"
         notes += standings.dataset.notes
     notes += extent_of_proof(standings) + loaders.conditions(standings)
-    terminal.say()
-    terminal.say(title, "bold")
+    terminal.section(title)
     for note in notes:
         terminal.say(f"Note: {note}", "dim")
 
@@ -163,14 +162,15 @@ def print_forecast(forecast: Forecast, budget_s: float | None) -> None:
                 terminal.say(f"  {entry.name}")
             else:
                 terminal.say(f"  {entry.name} ({entry.status}: {entry.reason})")
-    terminal.say(f"\n{_plan_size(forecast.plan)}.")
+    terminal.section(f"{_plan_size(forecast.plan)}.", None)
     terminal.say(f"Disk needed for data that is not yet cached: {terminal.size(forecast.disk_bytes)}.")
     seconds = max(forecast.import_s + forecast.measuring_s, budget_s or 0)
     terminal.say(f"Time: about {duration(seconds)}.")
 
 
 def print_paths(report: Path) -> None:
-    terminal.say(f"\nReport: {short(report)}\n        {short(report.with_suffix('.html'))}")
+    terminal.section(f"Report: {short(report)}", None)
+    terminal.say(f"        {short(report.with_suffix('.html'))}")
 
 
 def short(path: Path) -> str:

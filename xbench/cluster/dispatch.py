@@ -86,7 +86,8 @@ class Dispatcher:
                     remotes[name].claim()
                     claims.callback(_unclaim, remotes[name])
                 sites = [remotes[name] for name in machines] * (case.ranks // len(machines))
-                self.run_case(case, cast(list[Site], sites), _AND.join(machines))
+                for _ in self.run_case(case, cast(list[Site], sites), _AND.join(machines)):
+                    pass
         except BaseException as error:
             self.ended.put(_Ended(case, machines, error))
         else:

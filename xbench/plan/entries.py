@@ -1,7 +1,7 @@
 """The entries of each case, from the pipelines on offer."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from fnmatch import fnmatchcase
 
@@ -31,7 +31,7 @@ def enter(drafts: Sequence[Draft], backends: Sequence[BackendInfo], study: Study
     if study.tpu and not any(entry.has_servers and entry.status == "ok" for entry in everyone):
         raise XbenchError("--tpu needs TensorFlow's streaming_files or data_service, and neither can run in this plan.")
     if study.baseline is not None:
-        _check_baseline(study.baseline, everyone)
+        _check_baseline(study.baseline, everyone, backends)
     return plan
 
 
@@ -173,10 +173,21 @@ def _check_patterns(patterns: Sequence[str], backends: Sequence[BackendInfo]) ->
         if any(backend.status != "ok" and _may_match(backend, pattern) for backend in backends):
             continue
         if not any(_matches(backend, pipeline, [pattern]) for backend, pipeline in offered):
-            raise unknown("pipeline", pattern, [_full_name(backend, pipeline) for backend, pipeline in offered])
+            names = [_full_name(backend, pipeline) for backend, pipeline in offered]
+            raise _not_found("pipeline", pattern, names, backends)
 
 
-def _check_baseline(baseline: str, entries: Sequence[Entry]) -> None:
+def _not_found(kind: str, name: str, known: Iterable[str], backends: Sequence[BackendInfo]) -> XbenchError:
+    """A plugin that did not load goes by its file's name, which need not be its backend's."""
+    owner = name.partition("/")[0]
+    unloaded = [backend for backend in backends if backend.status != "ok"]
+    if not unloaded or any(backend.name == owner for backend in backends):
+        return unknown(kind, name, known)
+    problems = " ".join(f"{backend.name} did not load: {backend.problem.rstrip('.')}." for backend in unloaded)
+    return XbenchError(f"No backend that loaded has the {kind} '{name}'. {problems}")
+
+
+def _check_baseline(baseline: str, entries: Sequence[Entry], backends: Sequence[BackendInfo]) -> None:
     pipelines = set()
     for entry in entries:
         # A backend that did not load has one entry, with no pipeline.
@@ -185,4 +196,4 @@ def _check_baseline(baseline: str, entries: Sequence[Entry]) -> None:
         if entry.pipeline:
             pipelines.add(f"{entry.backend}/{entry.pipeline}")
     if baseline not in pipelines:
-        raise unknown("baseline", baseline, pipelines)
+        raise _not_found("baseline", baseline, pipelines, backends)

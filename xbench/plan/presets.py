@@ -33,7 +33,7 @@ PRESETS = {
         scale=1 / 8,
         proof_records=2**13,
     ),
-    "standard": Preset(about="the usual cases", rounds=6, seconds=0.2, best_seconds=0.8, grids="standard"),
+    "standard": Preset(about="the usual cases", rounds=10, seconds=0.1, best_seconds=0.45, grids="standard"),
     "classic": Preset(
         about="the old upstream benchmarks' five questions",
         rounds=5,

@@ -30,6 +30,8 @@ _FUNCTION = re.compile(r"(?:(?P<name>[\w.+-]+)=)?(?P<place>.+):(?P<function>[\w.
 _FOR_LOADERS = ("arg", "rtol", "atol", "allow_different", "profile", "fail_if_slower", "directory")
 _FOR_SCENARIOS = ("scenarios", "backends", "pipelines", "data", "tpu")
 
+_UNDECODED = re.compile("[\udc80-\udcff]")
+_SPELT_BYTE = re.compile(r"\\x([89a-f][0-9a-f])")
 _DURATION = re.compile(r"(\d+(?:\.\d+)?) ?(s|m|min|h|)")
 _UNIT_S = {"": 1, "s": 1, "m": 60, "min": 60, "h": 3600}
 # With a budget, the preset's seconds shrink to this share, and then stretch as far as time allows.
@@ -94,9 +96,10 @@ class Study(BaseModel):
         return {key: value for key, value in choices.items() if value not in ([], {})}
 
     def toml(self) -> str:
-        return f"# Repeat this run with: xbench {command_for(self.saved())} --study study.toml\n" + tomli_w.dumps(
-            self.saved()
-        )
+        saved = self.saved()
+        text = f"# Repeat this run with: xbench {command_for(saved)} --study study.toml\n{tomli_w.dumps(saved)}"
+        # TOML can't hold a byte of a file's name that is not UTF-8, so it is spelt as \xNN.
+        return _UNDECODED.sub(lambda byte: rf"\\x{ord(byte[0]) - 0xDC00:02x}", text)
 
 
 def command_for(saved: Mapping[str, Any]) -> str:
@@ -265,7 +268,10 @@ def _data_spec(given: Any, base: Path) -> Choices:
 
 def _absolute(path: object, base: Path) -> str:
     # Not resolved: a virtual environment's python is a link.
-    return os.path.abspath(base / os.path.expanduser(str(path)))
+    absolute = os.path.abspath(base / os.path.expanduser(str(path)))
+    if os.path.lexists(absolute):
+        return absolute
+    return _SPELT_BYTE.sub(lambda byte: chr(0xDC00 + int(byte[1], 16)), absolute)
 
 
 def _as_list(value: Any) -> list[Any]:

@@ -35,6 +35,7 @@ class Budget:
         self.machines = machines
         self._unbegun = dict(costs)
         self._begun: dict[str, CaseCost] = {}
+        self._rounds_left: dict[str, int] = {}
         self._latest_round: dict[str, _RoundBegun] = {}
         self._lock = threading.Lock()
 
@@ -42,30 +43,36 @@ class Budget:
         """By how much to multiply round `number`, which would have `timed_s` of timed work. It is at least 1."""
         with self._lock:
             now = time.monotonic()
-            cost = self._updated_cost(case.name, now)
-            rounds_left = self.rounds - number + 1
-            fixed_s = rounds_left * cost.overhead_s
-            stretchable_s = rounds_left * timed_s
-            # On a cluster, the other machines take their share of the cases that are waiting.
-            for later in self._unbegun.values():
-                fixed_s += (later.setup_s + self.rounds * later.overhead_s) / self.machines
-                stretchable_s += self.rounds * later.timed_s / self.machines
+            self._begun[case.name] = replace(self._cost_of(case.name), timed_s=timed_s)
+            self._rounds_left[case.name] = self.rounds - number + 1
+            fixed_s = stretchable_s = 0.0
+            for name, cost in (self._unbegun | self._begun).items():
+                rounds = self._rounds_left.get(name, self.rounds)
+                setup_s = cost.setup_s if name in self._unbegun else 0
+                # On a cluster, the other machines take their share of the other cases.
+                share = 1 if name == case.name else 1 / self.machines
+                fixed_s += share * (setup_s + rounds * cost.overhead_s)
+                stretchable_s += share * rounds * cost.timed_s
             stretch = 1.0
             if stretchable_s:
                 stretch = max(1.0, (self.deadline - now - fixed_s) / stretchable_s)
             self._latest_round[case.name] = _RoundBegun(now, stretch * timed_s)
             return stretch
 
-    def _updated_cost(self, name: str, now: float) -> CaseCost:
-        """Once a round has run, its real overhead replaces the forecast."""
+    def end_round(self, case: Case) -> None:
+        """Its real overhead replaces the forecast."""
+        with self._lock:
+            latest = self._latest_round[case.name]
+            overhead_s = max(0, time.monotonic() - latest.at - latest.timed_s)
+            self._begun[case.name] = replace(self._begun[case.name], overhead_s=overhead_s)
+            self._rounds_left[case.name] -= 1
+
+    def _cost_of(self, name: str) -> CaseCost:
+        if name in self._begun:
+            return self._begun[name]
         if name in self._unbegun:
-            self._begun[name] = self._unbegun.pop(name)
-        if name not in self._begun:
-            self._begun[name] = self._cost_of_renamed()
-        if name in self._latest_round:
-            latest = self._latest_round[name]
-            self._begun[name] = replace(self._begun[name], overhead_s=max(0, now - latest.at - latest.timed_s))
-        return self._begun[name]
+            return self._unbegun.pop(name)
+        return self._cost_of_renamed()
 
     def _cost_of_renamed(self) -> CaseCost:
         """A case that can't have its cold cache is renamed after the forecast. Cases begin in order: it is the next."""

@@ -1,6 +1,6 @@
 """Running one case: the proofs, the pilot, and the rounds."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -40,7 +40,15 @@ class CaseRun:
     def dataset(self) -> DatasetInfo:
         return self.journal.manifest.datasets.get(self.case.name, _NO_DATASET)
 
-    def run(self) -> None:
+    def run(self) -> Iterator[None]:
+        """It pauses before each round, for other cases to have theirs."""
+        try:
+            yield from self._steps()
+        except OSError:
+            self._check_conditions(after_a_fault=True)
+            raise
+
+    def _steps(self) -> Iterator[None]:
         self._steps_left = self._count_steps()
         for entry in self._contenders():
             if entry.name not in self._lines("proof"):
@@ -49,6 +57,7 @@ class CaseRun:
         if not done and self._contenders():
             self._pilot()
         for number in range(done + 1, self.study.rounds + 1):
+            yield
             if self._contenders():
                 self._round(number)
 
@@ -80,6 +89,8 @@ class CaseRun:
             stretch = self.budget.stretch(self.case, number, sum(racer.seconds(self.study) for racer in racers))
         for lines in Round(self.case, self.sites, self.study, template, stretch).run(racers):
             self._record(lines, title)
+        if self.budget:
+            self.budget.end_round(self.case)
 
     def _contenders(self) -> list[Entry]:
         return contenders(self.case, self.journal.of(self.case))
@@ -110,8 +121,16 @@ class CaseRun:
     def _count_steps(self) -> int:
         return steps_left(self.case, self.journal.of(self.case), self.study.rounds)
 
+    def _check_conditions(self, after_a_fault: bool) -> None:
+        """What is no fault of an entry's ends the run, so that it can be put right and resumed."""
+        for site in dict.fromkeys(self.sites):
+            site.check_data(self.case, after_a_fault)
+            if after_a_fault:
+                site.check_room()
+
     def _record(self, trials: Sequence[Trial], title: str) -> None:
         if trials:
+            self._check_conditions(after_a_fault=any(trial.status != "ok" for trial in trials))
             self.journal.add(trials)
             for site in dict.fromkeys(self.sites):
                 self.journal.log(site.take_log())

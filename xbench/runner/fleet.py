@@ -1,17 +1,22 @@
 """Where a run's cases go. Here that is this machine; `xbench.cluster` has the other answer."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
+from itertools import zip_longest
 from typing import Protocol
 
 from xbench.plan.study import Study
-from xbench.results.model import BackendInfo, Case, Machine
+from xbench.results.model import BackendInfo, Case, DatasetInfo, Machine
 from xbench.runner.journal import Journal
 from xbench.runner.observer import Observer
 from xbench.site.site import Site
 from xbench.site.sources import sources
 
-# Runs a case, given a machine for each rank and their name in reports.
-Runner = Callable[[Case, Sequence[Site], str], None]
+# Runs a case, given a machine for each rank and their name in reports. It pauses before each round.
+Runner = Callable[[Case, Sequence[Site], str], Iterator[None]]
+
+_MOST_TOGETHER = 4
+# Larger datasets might push each other out of the page cache.
+_MOST_BYTES_TOGETHER = 2**30
 
 
 class Fleet(Protocol):
@@ -38,8 +43,25 @@ class Local:
         return self.sites[0].backends(wanted)
 
     def spread(self, cases: Sequence[Case], run: Runner, journal: Journal, observer: Observer) -> None:
-        for case in cases:
-            run(case, [self.sites[0]] * case.ranks, "local")
+        """A few cases alternate their rounds, so that each meets the machine's slow changes too."""
+        for group in _groups(cases, journal.manifest.datasets):
+            running = [run(case, [self.sites[0]] * case.ranks, "local") for case in group]
+            for _ in zip_longest(*running):
+                pass
 
     def close(self) -> None:
         self.sites[0].close()
+
+
+def _groups(cases: Sequence[Case], datasets: dict[str, DatasetInfo]) -> Iterator[list[Case]]:
+    """A cold case runs alone, since it evicts data that a warm one may share."""
+    group: list[Case] = []
+    for case in cases:
+        larger = [*group, case]
+        size_bytes = sum(datasets[each.name].size_bytes for each in larger if each.name in datasets)
+        fits = len(larger) <= _MOST_TOGETHER and size_bytes <= _MOST_BYTES_TOGETHER
+        if group and (not fits or any(each.is_cold for each in larger)):
+            yield group
+            larger = [case]
+        group = larger
+    yield group

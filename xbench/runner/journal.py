@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
+from xbench import logs
 from xbench.errors import XbenchError
 from xbench.results import folder
 from xbench.results.model import Case, DatasetInfo, Entry, Manifest, Trial
@@ -17,10 +18,10 @@ def writing_to(path: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        raise XbenchError(
-            f"Can't write to {path}: {error.strerror or error}. Finished rounds are kept: put that right, "
-            "and go on with --resume."
-        ) from None
+        advice = "Put that right, or choose another --out."
+        if (path / folder.MANIFEST).exists():
+            advice = "Finished rounds are kept: put that right, and go on with --resume."
+        raise XbenchError(f"Can't write to {path}: {error.strerror or error}. {advice}") from None
 
 
 def contenders(case: Case, trials: Sequence[Trial]) -> list[Entry]:
@@ -79,8 +80,8 @@ class Journal:
                 folder.write_manifest(self.path, self.manifest)
 
     def log(self, text: bytes) -> None:
-        with self._lock, writing_to(self.path), (self.path / folder.LOG).open("ab") as file:
-            file.write(text)
+        with self._lock, writing_to(self.path):
+            logs.append(self.path / folder.LOG, text)
 
     def snapshot(self) -> Run:
         return Run(self.path, self.manifest, self.trials)

@@ -1,7 +1,7 @@
 """A whole run, from its study to its finished trials."""
 
 import platform
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
 from importlib import metadata
@@ -96,14 +96,14 @@ class Matrix:
             journal.log(site.take_log())
         return journal
 
-    def _run_case(self, case: Case, sites: Sequence[Site], machine: str) -> None:
+    def _run_case(self, case: Case, sites: Sequence[Site], machine: str) -> Iterator[None]:
         if self.study.scheduler and not self.study.loaders:
             for site in dict.fromkeys(sites):
                 dataset = site.prepare(case, self.planner.data_of(case))
                 first_seen = self.journal.manifest.datasets.get(case.name, dataset)
                 _require_same(case, dataset, first_seen.digest)
                 self.journal.add_dataset(case, dataset)
-        CaseRun(case, sites, machine, self.study, self.journal, self.observer, self.budget).run()
+        yield from CaseRun(case, sites, machine, self.study, self.journal, self.observer, self.budget).run()
         self.observer.case_ended(self.journal.snapshot(), case)
 
 

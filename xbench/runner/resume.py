@@ -8,7 +8,7 @@ from xbench.results.model import Case, Manifest, Trial
 from xbench.results.run import Run
 from xbench.runner.journal import contenders, rounds_done
 
-_CHOICES = ("seed", "rounds", "seconds", "best_seconds", "baseline", "method", "cpus", "tpu", "step")
+_CHOICES = ("seed", "rounds", "seconds", "best_seconds", "baseline", "method", "cpus", "tpu")
 _OF_LOADERS = ("directory", "rtol", "atol", "allow_different", "profile")
 
 

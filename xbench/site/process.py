@@ -11,7 +11,7 @@ from select import POLLIN, poll
 from shutil import rmtree
 from typing import Any
 
-from xbench.site import linux
+from xbench.site import conditions, linux
 from xbench.site.hosts import Host
 from xbench.trial.board import FROZEN, PASSES, RECORDS, Board
 from xbench.trial.messages import Call, Checkpoint, Failure, Spec
@@ -70,6 +70,8 @@ class TrialProcess:
         except (EOFError, OSError):
             raise Failure("failed", self.close()) from None
         if isinstance(self.answer, Failure):
+            # Ending the trial will free what it had filled.
+            conditions.require_room(self.answer.reason)
             raise self.answer
         if isinstance(self.answer, Checkpoint):
             if self.on_watch:
@@ -112,6 +114,7 @@ class TrialProcess:
             self._progress = progress
             self._stalled_s = 0
         if self._stalled_s >= self.host.timeout:
+            conditions.require_room()
             raise Failure("timeout", f"no batch came for {self.host.timeout:g} s; raise --timeout if it is only slow")
 
     def _send(self, message: object) -> None:

@@ -1,6 +1,5 @@
 """A site: one machine's hosts, datasets and trials. On a cluster, these same methods are called through Dask."""
 
-import os
 import tempfile
 import time
 from collections.abc import Callable, Collection, Sequence
@@ -9,7 +8,7 @@ from itertools import count
 from pathlib import Path
 from typing import Any, TypeVar
 
-from xbench import scenarios
+from xbench import logs, scenarios
 from xbench.datasets import generate
 from xbench.datasets.generate import Recipe
 from xbench.datasets.intake import slice_of, take_in
@@ -18,7 +17,8 @@ from xbench.errors import XbenchError
 from xbench.plan.schedule import Order
 from xbench.plan.study import Study
 from xbench.results.model import BackendInfo, Case, DatasetInfo, Machine
-from xbench.site import cold, machine, memory, together
+from xbench.site import cold, conditions, machine, memory, together
+from xbench.site.conditions import FileState
 from xbench.site.hosts import Host
 from xbench.site.load import Counters, read_counters
 from xbench.site.process import TrialProcess
@@ -35,8 +35,8 @@ class Site:
     def __init__(self, study: Study, sources: Sequence[Source]) -> None:
         self.study = study
         self.cpus = machine.choose_cpus(study.cpus)
+        conditions.require_room()
         self._log = tempfile.TemporaryFile("a+b", buffering=0)  # noqa: SIM115
-        self._logged = 0
         self._sources = sources
         self._started: dict[Source, Host] = {}
         self._hosts: dict[str, Host] = {}
@@ -44,6 +44,8 @@ class Site:
         # By case.
         self._datasets: dict[str, Dataset] = {}
         self._recipes: dict[str, Recipe[Any]] = {}
+        self._own: dict[str, DataSpec] = {}
+        self._file_states: dict[str, dict[str, FileState]] = {}
         # By handle.
         self._trials: dict[int, TrialProcess] = {}
         self._handles = count()
@@ -92,6 +94,7 @@ class Site:
 
     def prepare(self, case: Case, data: Recipe[Any] | DataSpec, progress: Progress = no_progress) -> DatasetInfo:
         if isinstance(data, DataSpec):
+            self._own[case.name] = data
             return self._adopt(case, take_in(data, progress))
         self._recipes[case.name] = data
         return self._adopt(case, generate.fetch(case.scenario, data, self.study.seed, progress))
@@ -114,6 +117,7 @@ class Site:
 
     def _adopt(self, case: Case, dataset: Dataset) -> DatasetInfo:
         self._datasets[case.name] = dataset
+        self._file_states[case.name] = conditions.file_states(dataset.files)
         return DatasetInfo(
             name=dataset.name,
             format=dataset.format,
@@ -123,6 +127,16 @@ class Site:
             files=len(dataset.files),
             notes=dataset.notes,
         )
+
+    def check_data(self, case: Case, after_a_fault: bool) -> None:
+        """Raises XbenchError if it has changed since it was prepared."""
+        conditions.require_unchanged(self._file_states.get(case.name, {}))
+        # A listing has no files to watch, and takes as long to check as to time.
+        if after_a_fault and case.name in self._own and not self._datasets[case.name].files:
+            conditions.require_same_listing(self._own[case.name], self._datasets[case.name])
+
+    def check_room(self) -> None:
+        conditions.require_room()
 
     def cold_obstacle(self, case: Case) -> str | None:
         return cold.obstacle(self._datasets[case.name].files)
@@ -172,9 +186,9 @@ class Site:
         self._trials.pop(handle).close()
 
     def take_log(self) -> bytes:
-        """What hosts and trials have printed since the last call."""
-        text = os.pread(self._log.fileno(), 2**24, self._logged)
-        self._logged += len(text)
+        """What hosts and trials have printed since the last call, or the end of it."""
+        text = logs.end_of(self._log, logs.MOST_AT_ONCE)
+        self._log.truncate(0)
         return text
 
     def close(self) -> None:
