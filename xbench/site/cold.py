@@ -29,7 +29,7 @@ def evict(files: Sequence[str]) -> bool:
         index = bisect_right(first_pages, page) - 1
         before = linux.bytes_from_device()
         linux.read_page(files[index], (page - first_pages[index]) * mmap.PAGESIZE)
-        if linux.bytes_from_device() > before:
+        if linux.bytes_from_device() != before:
             from_device += 1
         probed_files.add(files[index])
 
@@ -42,6 +42,8 @@ def obstacle(files: Sequence[str]) -> str | None:
     """Why this data can't be made cold, if it can't."""
     if not files:
         return "directory entries can't be evicted without root"
+    if linux.bytes_from_device() is None:
+        return "this system doesn't count reads from storage, so an eviction can't be confirmed"
     if not evict(files):
         return "the data stayed in memory when evicted, as it does on tmpfs or while another program has it mapped"
     return None

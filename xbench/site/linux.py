@@ -1,10 +1,14 @@
-"""Every call that is particular to Linux."""
+"""The calls that are particular to Linux.
+
+Reports are written on other systems too, and import this by way of the scenarios. So whatever only Linux has is loaded
+in the function that uses it.
+"""
 
 import ctypes
-import fcntl
+import errno
+import math
 import mmap
 import os
-import resource
 import signal
 import socket
 import struct
@@ -12,8 +16,10 @@ import sys
 import time
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
+
+from xbench.site import procfs
 
 _PR_SET_PDEATHSIG = 1
 _PR_SET_CHILD_SUBREAPER = 36
@@ -21,9 +27,16 @@ _CLONE_NEWUSER = 0x10000000
 _CLONE_NEWNET = 0x40000000
 _SIOCSIFFLAGS = 0x8914
 _IFF_UP = 1
-_GONE = (FileNotFoundError, ProcessLookupError, PermissionError)
+_MFD_CLOEXEC = 1
 
-_libc = ctypes.CDLL(None, use_errno=True)
+
+@cache
+def _libc() -> ctypes.CDLL:
+    return ctypes.CDLL(None, use_errno=True)
+
+
+def _libc_error() -> OSError:
+    return OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
 
 
 def is_linux() -> bool:
@@ -32,11 +45,11 @@ def is_linux() -> bool:
 
 def die_with_parent(enabled: bool = True) -> None:
     """Have the kernel kill this process, even if frozen, when the thread that started it ends."""
-    _libc.prctl(_PR_SET_PDEATHSIG, signal.SIGKILL if enabled else 0, 0, 0, 0)
+    _libc().prctl(_PR_SET_PDEATHSIG, signal.SIGKILL if enabled else 0, 0, 0, 0)
 
 
 def adopt_orphans() -> None:
-    _libc.prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+    _libc().prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
 
 
 def volunteer_for_oom_killer() -> None:
@@ -73,7 +86,7 @@ def _stat_fields(pid: int) -> list[bytes]:
 
 
 def cpu_model() -> str:
-    for line in Path("/proc/cpuinfo").read_text().splitlines():
+    for line in procfs.read("/proc/cpuinfo").splitlines():
         if line.startswith("model name"):
             return line.partition(":")[2].strip()
     return ""
@@ -81,17 +94,42 @@ def cpu_model() -> str:
 
 def shared_page() -> int:
     """A descriptor of one page that other processes can map."""
-    descriptor = os.memfd_create("xbench")
+    # conda-forge's Python is built without os.memfd_create.
+    descriptor: int = _libc().memfd_create(b"xbench", _MFD_CLOEXEC)
+    if descriptor < 0:
+        raise _libc_error()
     os.ftruncate(descriptor, mmap.PAGESIZE)
     return descriptor
 
 
 def enter_private_network() -> None:
     """Move to a network namespace that has loopback alone. Call it before any thread starts. Raises OSError."""
-    if _libc.unshare(_CLONE_NEWNET):
+    # AppArmor may allow the move but not the set-up, and there is no way back. So a child tries it first.
+    child = os.fork()
+    if child == 0:
+        status = errno.EPERM
+        try:
+            _unshare_network()
+            status = 0
+        except OSError as error:
+            status = error.errno or errno.EPERM
+        finally:
+            os._exit(status)
+    status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+    if status < 0:
+        raise OSError(errno.EPERM, f"the attempt was killed by signal {-status}")
+    if status:
+        raise OSError(status, os.strerror(status))
+    _unshare_network()
+
+
+def _unshare_network() -> None:
+    import fcntl
+
+    if _libc().unshare(_CLONE_NEWNET):
         user, group = os.getuid(), os.getgid()
-        if _libc.unshare(_CLONE_NEWUSER | _CLONE_NEWNET):
-            raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
+        if _libc().unshare(_CLONE_NEWUSER | _CLONE_NEWNET):
+            raise _libc_error()
         Path("/proc/self/setgroups").write_text("deny")
         Path("/proc/self/uid_map").write_text(f"{user} {user} 1")
         Path("/proc/self/gid_map").write_text(f"{group} {group} 1")
@@ -102,6 +140,8 @@ def enter_private_network() -> None:
 @contextmanager
 def lock(path: Path, *, shared: bool = False, wait: bool = True) -> Iterator[None]:
     """Lock a file or folder until the process ends or leaves the block. Without `wait`, raises BlockingIOError."""
+    import fcntl
+
     mode = fcntl.LOCK_SH if shared else fcntl.LOCK_EX
     if not wait:
         mode |= fcntl.LOCK_NB
@@ -127,21 +167,27 @@ def session(leader: int) -> list[int]:
 
 def session_cpu_seconds() -> float:
     """CPU time of this session leader and its descendants. RUSAGE_CHILDREN alone would omit the living."""
+    import resource
+
     ended = resource.getrusage(resource.RUSAGE_CHILDREN)
     seconds = time.process_time() + ended.ru_utime + ended.ru_stime
     for pid in _descendants():
         with suppress(OSError):
             seconds += time.clock_gettime(~pid << 3 | 2)  # The kernel's id for that process's CPU clock.
+            # Of the children that it has waited for, as a fork server does for workers.
+            seconds += sum(map(int, _stat_fields(pid)[13:15])) / os.sysconf("SC_CLK_TCK")
     return seconds
 
 
-def session_page_faults() -> int:
-    """Likewise, the page faults that needed no read from a device."""
+def session_page_faults() -> float:
+    """Likewise, the page faults that needed no read from a device. NaN on a system that doesn't count them."""
+    import resource
+
     faults = sum(resource.getrusage(who).ru_minflt for who in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN))
     for pid in _descendants():
-        with suppress(*_GONE):
-            faults += int(_stat_fields(pid)[7])
-    return faults
+        with suppress(OSError):
+            faults += sum(map(int, _stat_fields(pid)[7:9]))
+    return faults or math.nan
 
 
 def _descendants() -> set[int]:
@@ -152,49 +198,14 @@ def _descendants() -> set[int]:
     return set(session(os.getpid())) - {os.getpid()}
 
 
-@dataclass(frozen=True)
-class Memory:
-    """Bytes, with each shared page divided among its users, so that sums over processes are right."""
-
-    held: int = 0
-    mapped: int = 0
-
-
-def memory(pids: Collection[int]) -> Memory:
-    held = mapped = 0
-    for pid in pids:
-        with suppress(*_GONE):
-            fields = _fields(f"/proc/{pid}/smaps_rollup")
-            held += fields.get("Pss_Anon", 0) + fields.get("Pss_Shmem", 0)
-            mapped += fields.get("Pss_File", 0)
-    return Memory(held * 1024, mapped * 1024)
-
-
-def container_memory_left() -> float:
-    """What a cgroup's limit still allows, which the machine's own figures don't show."""
-    try:
-        return int(Path("/sys/fs/cgroup/memory.max").read_text()) - _fields("/sys/fs/cgroup/memory.stat")["anon"]
-    except (OSError, ValueError):
-        return float("inf")
-
-
-def bytes_read(pid: int) -> int:
+def bytes_read(pid: int) -> int | None:
     """Bytes that a process has had from read calls. gRPC's socket calls are not among them."""
-    return _fields(f"/proc/{pid}/io")["rchar"]
+    return procfs.numbers(f"/proc/{pid}/io").get("rchar")
 
 
-def bytes_from_device() -> int:
+def bytes_from_device() -> int | None:
     """Bytes that this thread has caused to be fetched from storage."""
-    return _fields("/proc/thread-self/io")["read_bytes"]
-
-
-def _fields(path: str) -> dict[str, int]:
-    fields = {}
-    for line in Path(path).read_text().splitlines():
-        name, value, *_ = line.split()
-        if value.isdigit():
-            fields[name.rstrip(":")] = int(value)
-    return fields
+    return procfs.numbers("/proc/thread-self/io").get("read_bytes")
 
 
 def mappings(files: Collection[str]) -> list[range]:
@@ -211,7 +222,7 @@ def mappings(files: Collection[str]) -> list[range]:
 def release_mapped_pages(files: Collection[str]) -> None:
     """The kernel won't evict a page that is mapped in. The mappings stay valid, and fault the pages back."""
     for span in mappings(files):
-        _libc.madvise(ctypes.c_void_p(span.start), ctypes.c_size_t(len(span)), mmap.MADV_DONTNEED)
+        _libc().madvise(ctypes.c_void_p(span.start), ctypes.c_size_t(len(span)), mmap.MADV_DONTNEED)
 
 
 def evict(path: str) -> None:

@@ -1,10 +1,11 @@
-"""Other programs' use of the trials' CPUs."""
+"""Others' use of the trials' CPUs: that of other programs, and the time that a hypervisor took away."""
 
+import os
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-import psutil
+from xbench.site import procfs
 
 # The kernel counts CPU time in ticks of 10 ms.
 _SHORTEST_SPAN_S = 0.2
@@ -16,16 +17,33 @@ class Counters:
 
     wall_s: float
     # The time for which the trials' CPUs have been busy with anything but this process, from an arbitrary start.
-    busy_s: float
+    # None on a system that doesn't count it.
+    busy_s: float | None
 
 
 def read_counters(cpus: Sequence[int]) -> Counters:
-    unused_s = 0.0
-    for cpu, times in enumerate(psutil.cpu_times(percpu=True)):
-        if cpu in cpus:
-            unused_s += times.idle + times.iowait + times.steal
+    ticks = _ticks_by_cpu()
     wall_s = time.monotonic()
+    unused_ticks = 0
+    for cpu in cpus:
+        counts = ticks.get(f"cpu{cpu}", [])
+        # gVisor lists its CPUs, with every count at zero.
+        if not any(counts):
+            return Counters(wall_s, None)
+        idle, iowait = counts[3:5]
+        unused_ticks += idle + iowait
+    unused_s = unused_ticks / os.sysconf("SC_CLK_TCK")
     return Counters(wall_s, len(cpus) * wall_s - unused_s - time.process_time())
+
+
+def _ticks_by_cpu() -> dict[str, list[int]]:
+    """By name, since a CPU that is offline has no line."""
+    ticks = {}
+    for line in procfs.read("/proc/stat").splitlines():
+        if line.startswith("cpu"):
+            name, *counts = line.split()
+            ticks[name] = list(map(int, counts))
+    return ticks
 
 
 class OtherLoad:
@@ -36,12 +54,14 @@ class OtherLoad:
         self._others_s = 0.0
 
     def add(self, before: Counters, after: Counters, trials_cpu_s: float) -> None:
+        if before.busy_s is None or after.busy_s is None:
+            return
         self._wall_s += after.wall_s - before.wall_s
         self._others_s += after.busy_s - before.busy_s - trials_cpu_s
 
     @property
     def cores(self) -> float | None:
-        """None where the spans are too short to tell."""
+        """None where the spans are too short to tell, or the system doesn't say."""
         if self._wall_s <= _SHORTEST_SPAN_S:
             return None
         return max(0.0, self._others_s / self._wall_s)

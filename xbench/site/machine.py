@@ -2,6 +2,8 @@
 
 import os
 import platform
+import subprocess
+from collections import Counter
 from collections.abc import Sequence
 
 import psutil
@@ -9,7 +11,7 @@ from xxhash import xxh3_64_hexdigest
 
 from xbench.errors import XbenchError
 from xbench.results.model import Machine
-from xbench.site import linux
+from xbench.site import cgroups, linux, memory, procfs
 
 TUNING_VARIABLES = (
     "MALLOC_",
@@ -27,7 +29,32 @@ def choose_cpus(count: int | None) -> list[int]:
     usable = linux.usable_cpus()
     if count and count > len(usable):
         raise XbenchError(f"--cpus {count} is more than the {len(usable)} that this process may use.")
-    return usable[:count]
+    quota = cgroups.cpu_quota()
+    if count is None and quota:
+        # Rounded down: trials that overran the quota would be stopped for part of each period.
+        count = max(1, int(quota))
+    return sorted(_separate_cores_first(usable)[:count])
+
+
+def _separate_cores_first(cpus: Sequence[int]) -> list[int]:
+    """Each core's first thread, and then each core's second."""
+    threads_seen: Counter[str] = Counter()
+    thread_number = {}
+    for cpu in cpus:
+        core = procfs.read(f"/sys/devices/system/cpu/cpu{cpu}/topology/thread_siblings_list") or str(cpu)
+        thread_number[cpu] = threads_seen[core]
+        threads_seen[core] += 1
+    return sorted(cpus, key=thread_number.__getitem__)
+
+
+def gpus() -> list[str]:
+    """NVIDIA's, as in "Tesla T4, 15360 MiB". Asking this way takes none of their memory."""
+    command = ["nvidia-smi", "--query-gpu=name,memory.total", "--format=csv,noheader"]
+    try:
+        answer = subprocess.run(command, capture_output=True, text=True, check=True, timeout=20)
+    except (OSError, subprocess.SubprocessError):
+        return []
+    return answer.stdout.strip().splitlines()
 
 
 def fingerprint() -> str:
@@ -37,6 +64,7 @@ def fingerprint() -> str:
 
 
 def describe(cpus: Sequence[int]) -> Machine:
+    limit_bytes = memory.limit_bytes()
     return Machine(
         name="local",
         cpu=linux.cpu_model() or platform.machine(),
@@ -46,4 +74,7 @@ def describe(cpus: Sequence[int]) -> Machine:
         system=f"{platform.system()} {platform.release().partition('-')[0]} {platform.machine()}",
         variables={key: value for key, value in sorted(os.environ.items()) if key.startswith(TUNING_VARIABLES)},
         fingerprint=fingerprint(),
+        cpu_quota=cgroups.cpu_quota(),
+        memory_limit_gb=limit_bytes and round(limit_bytes / 2**30, 2),
+        gpus=gpus(),
     )

@@ -1,10 +1,41 @@
-"""An entry's peak memory, sampled during its proof so that no timing is disturbed."""
+"""An entry's peak memory and its workers' start method, sampled during its proof so that no timing is disturbed."""
+
+from dataclasses import dataclass
 
 import psutil
 
-from xbench.site import linux
+from xbench.site import cgroups, linux, procfs
 
 MB = 2**20
+_KB_IN_MB = 1024
+
+
+@dataclass(frozen=True)
+class _Usage:
+    """One process's, in MiB."""
+
+    # With each page divided among the processes that share it, so that sums over processes are right.
+    anonymous: float
+    shared: float
+    mapped: float
+    # With each page counted whole.
+    all_anonymous: float
+
+    @property
+    def held(self) -> float:
+        return self.anonymous + self.shared
+
+
+def _usage(pid: int) -> _Usage | None:
+    """None for a process that has ended, and on a system without these figures."""
+    fields = procfs.numbers(f"/proc/{pid}/smaps_rollup")
+    if "Pss_Anon" not in fields:
+        return None
+    return _Usage(*(fields[name] / _KB_IN_MB for name in ("Pss_Anon", "Pss_Shmem", "Pss_File", "Anonymous")))
+
+
+def _command(pid: int) -> str:
+    return procfs.read(f"/proc/{pid}/cmdline")
 
 
 class Peak:
@@ -12,19 +43,59 @@ class Peak:
 
     def __init__(self, host: int) -> None:
         self.host = host
-        self.alone = linux.memory([host])
-        self.held_mb = self.mapped_mb = 0.0
+        self.alone = _usage(host)
+        self.held_mb: float | None = None
+        self.mapped_mb: float | None = None
+        # Empty while the trial has no worker processes.
+        self.start_method = ""
 
     def sample(self, trial: int) -> None:
         members = linux.session(trial)
-        before = linux.memory([self.host])
-        tree = linux.memory(members)
-        after = linux.memory([self.host])
+        self._note_start_method(trial, members)
+        before = _usage(self.host)
+        if self.alone is None or before is None:
+            return
+
+        held = -self.alone.held
+        mapped = -self.alone.mapped
+        for pid in members:
+            usage = _usage(pid)
+            if usage:
+                held += _held_beyond_imports(pid, usage, self.alone)
+                mapped += usage.mapped
+
+        after = _usage(self.host)
         # A fork or an exit in mid-sample changes everyone's share of the import, and the sum is then off by far.
-        if abs(before.held - after.held) < 2 * MB and members == linux.session(trial):
-            self.held_mb = max(self.held_mb, (tree.held + after.held - self.alone.held) / MB)
-            self.mapped_mb = max(self.mapped_mb, (tree.mapped + after.mapped - self.alone.mapped) / MB)
+        if after and abs(before.held - after.held) < 2 and members == linux.session(trial):
+            self.held_mb = max(self.held_mb or 0, held + after.held)
+            self.mapped_mb = max(self.mapped_mb or 0, mapped + after.mapped)
+
+    def _note_start_method(self, trial: int, members: list[int]) -> None:
+        """From the processes themselves, since each loader may choose its own."""
+        commands = [_command(pid) for pid in members if pid != trial]
+        for method in ("forkserver", "spawn"):
+            if any(f"from multiprocessing.{method} import" in command for command in commands):
+                self.start_method = method
+        # Those two come first, because a process that is about to run another program looks like a fork.
+        if not self.start_method and _command(self.host) in commands:
+            self.start_method = "fork"
+
+
+def _held_beyond_imports(pid: int, usage: _Usage, host: _Usage) -> float:
+    """A fork shares the host's imports. A worker in a fresh interpreter has its own, taken to be as large."""
+    if "from multiprocessing." not in _command(pid):
+        return usage.held
+    return max(0, usage.all_anonymous - host.all_anonymous) + usage.shared
+
+
+def limit_bytes() -> int | None:
+    """A cgroup's limit, if it is less than the machine's memory."""
+    total = psutil.virtual_memory().total
+    return min((each.limit for each in cgroups.memory_limits() if each.limit < total), default=None)
 
 
 def available_mb() -> float:
-    return min(psutil.virtual_memory().available, linux.container_memory_left()) / MB
+    available = psutil.virtual_memory().available
+    for each in cgroups.memory_limits():
+        available = min(available, each.limit - each.used)
+    return max(0, available) / MB
