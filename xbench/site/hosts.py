@@ -17,6 +17,7 @@ from typing import IO
 import psutil
 
 from xbench.errors import XbenchError
+from xbench.plan.study import Study
 from xbench.results.model import BackendInfo, Status
 from xbench.site import linux
 from xbench.site.sources import Source
@@ -30,14 +31,15 @@ _POLL_S = 0.25
 class Host:
     """Starts importing at once; `ready` waits for that to end. One that has died is started again when next needed."""
 
-    def __init__(self, source: Source, cpus: list[int], log: IO[bytes], timeout: float, hash_seed: int = 0) -> None:
+    def __init__(self, source: Source, cpus: list[int], log: IO[bytes], study: Study, hash_seed: int = 0) -> None:
         """Without a `hash_seed`, Python's is whatever the environment makes it."""
         self._environment = os.environ | {"PYTHONHASHSEED": str(hash_seed)} if hash_seed else None
         self._twin: Host | None = None
         self.source = source
         self.cpus = cpus
         self.log = log
-        self.timeout = timeout
+        self.study = study
+        self.timeout = study.timeout
         self.scratch: Path | None = None
         self._lock = threading.Lock()
         self._start()
@@ -47,10 +49,13 @@ class Host:
         ours, theirs = socket.socketpair()
         # -P keeps the working folder, which may hold a torch.py, off the module path.
         command = [python, "-P", "-m", "xbench.trial.host", str(theirs.fileno()), self.source.backend]
+        command.append(",".join(map(str, self.cpus)))
+        if self.study.step:
+            command.append("--step")
         with theirs:
             try:
                 self.process = subprocess.Popen(
-                    [*command, ",".join(map(str, self.cpus))],
+                    command,
                     stdin=subprocess.DEVNULL,
                     stdout=self.log,
                     stderr=self.log,
@@ -119,7 +124,7 @@ class Host:
     def twin(self) -> "Host":
         """A second host of the same backend, in which strings hash differently."""
         if self._twin is None:
-            self._twin = Host(self.source, self.cpus, self.log, self.timeout, random.randrange(1, 2**32))
+            self._twin = Host(self.source, self.cpus, self.log, self.study, random.randrange(1, 2**32))
             info = self._twin.ready()
             if info.status != "ok":
                 raise Failure(info.status, info.problem)

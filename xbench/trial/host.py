@@ -4,6 +4,7 @@ It is also what cleans up. However the runner ends, its socket closes, and the h
 """
 
 import gc
+import multiprocessing
 import os
 import shutil
 import signal
@@ -11,6 +12,7 @@ import socket
 import sys
 import tempfile
 from contextlib import suppress
+from importlib import metadata
 from multiprocessing.connection import Connection
 from typing import NoReturn
 
@@ -18,14 +20,14 @@ import psutil
 
 from xbench.plugin import Backend
 from xbench.site import linux
-from xbench.trial import subject
+from xbench.trial import accelerators, fresh, subject
 from xbench.trial.board import Board
-from xbench.trial.loading import load_and_describe
+from xbench.trial.loading import GROUP, load_and_describe
 from xbench.trial.messages import End, Spec
 from xbench.version import VERSION
 
 
-def _fork(backend: Backend, spec: Spec, runner: Connection) -> int:
+def _fork(name: str, backend: Backend, spec: Spec, runner: Connection) -> int:
     with socket.fromfd(runner.fileno(), socket.AF_UNIX, socket.SOCK_STREAM) as line:
         _, (channel, page), _, _ = socket.recv_fds(line, 1, 2)
     pid = os.fork()
@@ -34,6 +36,8 @@ def _fork(backend: Backend, spec: Spec, runner: Connection) -> int:
             os.setsid()
             runner.close()
             signal.signal(signal.SIGTERM, signal.SIG_DFL)
+            if spec.tpu == "local":
+                fresh.replace_process(name, spec, channel, page)
             os.set_inheritable(channel, False)
             subject.serve(backend, spec, Connection(channel), Board(page))
         finally:
@@ -88,7 +92,12 @@ def _clean_up(scratch: str) -> NoReturn:
     os._exit(0)
 
 
-def main(descriptor: str, name: str, cpus: str) -> None:
+def _is_built_in(name: str) -> bool:
+    points = metadata.entry_points(group=GROUP, name=name)
+    return any(point.dist and point.dist.name == "xbench" for point in points)
+
+
+def main(descriptor: str, name: str, cpus: str, *flags: str) -> None:
     runner = Connection(int(descriptor))
     os.set_inheritable(runner.fileno(), False)
     # An import can't watch the socket.
@@ -96,7 +105,12 @@ def main(descriptor: str, name: str, cpus: str) -> None:
     linux.adopt_orphans()
     linux.pin(list(map(int, cpus.split(","))))
     runner.send_bytes(VERSION.encode())
-    backend, info = load_and_describe(name)
+    built_in = _is_built_in(name)
+    if built_in:
+        # Python 3.14 would have each worker import its framework anew, and the first batch wait for that.
+        multiprocessing.set_start_method("fork")
+    with accelerators.guarded(trials_may_use_them=not built_in or "--step" in flags):
+        backend, info = load_and_describe(name)
     scratch = tempfile.mkdtemp(prefix="xbench-")
     try:
         signal.signal(signal.SIGTERM, lambda *_: sys.exit())
@@ -114,7 +128,7 @@ def main(descriptor: str, name: str, cpus: str) -> None:
                 sessions.discard(request.pid)
                 _kill_children(sparing=sessions)
             else:
-                answer = _fork(backend, request, runner)
+                answer = _fork(name, backend, request, runner)
                 sessions.add(answer)
             runner.send(answer)
     finally:

@@ -12,6 +12,8 @@ def close_ports(spec: Spec) -> None:
     try:
         if tpu.startswith("grpc://"):
             raise OSError(0, "a remote TPU must reach them")
+        if tpu == "local":
+            raise OSError(0, "a TPU VM's runtime must reach the cloud's metadata server")
         linux.enter_private_network()
     except OSError as error:
         if spec.allow_open_ports:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import tensorflow as tf
 
 from xbench_tensorflow.placement import tpu
-from xbench_tensorflow.placement.jobs import Job, Server, graph_server, start_job
+from xbench_tensorflow.placement.jobs import Job, Server, graph_server, spawn_job, start_job
 
 
 @dataclass(frozen=True)
@@ -37,11 +37,13 @@ def start_cluster(coordinator: Server, tpu_address: str | None) -> Cluster:
     else:
         host = tpu.own_host(tpu_address)
     _exempt_from_proxy(host)
+    # On a TPU VM this process holds the TPU, and a fork would hold it too.
+    start = spawn_job if tpu_address == "local" else start_job
 
     with ExitStack() as on_failure:
         jobs = {}
         for name, server in servers.items():
-            jobs[name] = start_job(name, server, host)
+            jobs[name] = start(name, server, host)
             on_failure.callback(jobs[name].stop)
         # A tf.data service runs no client's ops, so it is no member of TensorFlow's cluster.
         members = {name: job.address for name, job in jobs.items() if servers[name] is graph_server}

@@ -2,6 +2,8 @@
 
 import os
 import signal
+import subprocess
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
@@ -18,8 +20,7 @@ Server = Callable[[str], AbstractContextManager[int]]
 @contextmanager
 def graph_server(host: str) -> Iterator[int]:
     """Runs whatever ops a client places on it. Its job's name comes from the client's cluster."""
-    # An accelerator can be held by one process only, and these jobs don't need one.
-    config = tf.compat.v1.ConfigProto(device_count={"GPU": 0, "TPU": 0})
+    config = tf.compat.v1.ConfigProto(device_count={"GPU": 0})
     server = tf.distribute.Server({"unassigned": [f"{host}:0"]}, config=config)
     yield _port(server.target)
 
@@ -60,9 +61,29 @@ def start_job(name: str, server: Server, host: str) -> Job:
         ours.close()
         _serve(server, host, theirs)
     theirs.close()
+    return _started(name, pid, host, ours)
+
+
+def spawn_job(name: str, server: Server, host: str) -> Job:
+    """The same in a fresh interpreter, whose TensorFlow leaves the TPU alone. `server` must be a module's function."""
+    ours, theirs = Pipe()
+    ours.send((server, host))
+    command = [sys.executable, "-P", "-c", f"from {__name__} import serve_standard_input; serve_standard_input()"]
+    with theirs:
+        process = subprocess.Popen(command, stdin=theirs.fileno(), env=os.environ | {"TPU_LOAD_LIBRARY": "0"})
+    return _started(name, process.pid, host, ours)
+
+
+def serve_standard_input() -> NoReturn:
+    parent = Connection(sys.stdin.fileno())
+    server, host = parent.recv()
+    _serve(server, host, parent)
+
+
+def _started(name: str, pid: int, host: str, ours: Connection) -> Job:
     try:
         answer = ours.recv()
-    except EOFError:
+    except (EOFError, ConnectionError):
         answer = "its process died"
     job = Job(pid, f"{host}:{answer}", os.dup(ours.fileno()))
     ours.close()
