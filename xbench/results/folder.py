@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
@@ -9,6 +10,7 @@ from pathlib import Path
 from pydantic import TypeAdapter, ValidationError
 
 from xbench.errors import XbenchError
+from xbench.results import soundness
 from xbench.results.model import FORMAT_VERSION, Manifest, Trial
 from xbench.results.run import Run
 
@@ -26,7 +28,12 @@ def load(path: str | os.PathLike[str]) -> Run:
     folder = Path(path).expanduser()
     if not (folder / MANIFEST).is_file():
         raise XbenchError(f"{folder} is not a run folder: it has no {MANIFEST}.")
-    return Run(folder, _read_manifest(folder / MANIFEST), _read_trials(folder / TRIALS))
+    # A run that is under way writes a case's dataset before its trials, so they are read in the other order.
+    stored_trials = b""
+    if (folder / TRIALS).exists():
+        stored_trials = (folder / TRIALS).read_bytes()
+    manifest = _read_manifest(folder / MANIFEST)
+    return Run(folder, manifest, _parse_trials(folder / TRIALS, stored_trials, manifest))
 
 
 def write_manifest(folder: Path, manifest: Manifest) -> None:
@@ -64,12 +71,25 @@ def _json_lines(trials: Sequence[Trial]) -> str:
 
 
 def _read_manifest(path: Path) -> Manifest:
+    text = path.read_bytes()
     try:
-        stored = json.loads(path.read_bytes())
+        stored = json.loads(text)
         _check_version(stored, path)
-        return _MANIFEST.validate_python(stored)
+        manifest = _MANIFEST.validate_python(stored)
     except ValueError as error:
-        raise XbenchError(f"{path} is damaged: {_cause(error)}.") from None
+        raise _damaged(str(path), _cause(error)) from None
+    for key, problem in soundness.manifest_problems(manifest):
+        raise _damaged(f"{path}, line {_line_of(key, text)}", f"{key} {problem}")
+    return manifest
+
+
+def _line_of(key: str, text: bytes) -> int:
+    """Of a top-level key, which is the least indented of its name."""
+    matches = re.finditer(rf'([ \t]*)"{key}"\s*:'.encode(), text)
+    outermost = min(matches, key=lambda match: len(match[1]), default=None)
+    if outermost is None:
+        return 1
+    return text.count(b"\n", 0, outermost.start()) + 1
 
 
 def _check_version(stored: object, path: Path) -> None:
@@ -83,21 +103,26 @@ def _check_version(stored: object, path: Path) -> None:
         )
 
 
-def _read_trials(path: Path) -> list[Trial]:
-    if not path.exists():
-        return []
-    lines = path.read_bytes().split(b"\n")
-    trials = []
+def _parse_trials(path: Path, text: bytes, manifest: Manifest) -> list[Trial]:
+    lines = text.split(b"\n")
+    by_line = {}
     for number, line in enumerate(lines, 1):
         if not line.strip():
             continue
         try:
-            trials.append(_TRIAL.validate_python(json.loads(line)))
+            by_line[number] = _TRIAL.validate_python(json.loads(line))
         except ValueError as error:
             # A last line with no end was torn by a crash, and its trial will be run again.
-            if number < len(lines):
-                raise XbenchError(f"{path}, line {number} is damaged: {_cause(error)}.") from None
-    return trials
+            is_torn = number == len(lines) and not isinstance(error, ValidationError)
+            if not is_torn:
+                raise _damaged(f"{path}, line {number}", _cause(error)) from None
+    for number, problem in soundness.trial_problems(manifest, by_line):
+        raise _damaged(f"{path}, line {number}", problem)
+    return list(by_line.values())
+
+
+def _damaged(place: str, cause: str) -> XbenchError:
+    return XbenchError(f"{place} is damaged: {cause}. Restore the file, or measure again with another --out.")
 
 
 def _cause(error: ValueError) -> str:
