@@ -27,7 +27,8 @@ class Cluster:
     def start(self, **machines):
         """Workers by name, each with its machine."""
         for name, machine in machines.items():
-            own = {"XBENCH_MACHINE": machine, "XBENCH_TEST_MARK": str(self.folder), "PYTHONPATH": str(PLUGINS)}
+            own = {"XBENCH_MACHINE": machine, "XBENCH_TEST_MARK": str(self.folder)}
+            own["PYTHONPATH"] = os.pathsep.join(filter(None, [str(PLUGINS), os.environ.get("PYTHONPATH")]))
             # A nanny would set this, and would bring a killed worker back.
             own |= {"XBENCH_CACHE": str(self.folder / machine), "MALLOC_TRIM_THRESHOLD_": "65536"}
             command = ["worker", self.address, "--host=127.0.0.1", "--no-nanny", "--nthreads=1", "--no-dashboard"]
@@ -148,6 +149,17 @@ def test_a_lost_machines_case_starts_again_on_another(cluster, tmp_path):
     assert Counter((line["entry"], line["round"]) for line in timed(tmp_path)) == {
         (entry, number): 1 for entry in ("steady/one", "steady/other") for number in (1, 2, 3, 4)
     }
+    wait_until(lambda: not cluster.strays(), 20)
+
+
+def test_a_lost_scheduler_is_named_once(cluster, tmp_path):
+    """It comes after every other test of this cluster."""
+    process = start_run(cluster, tmp_path)
+    wait_until(lambda: lines_in(tmp_path))
+    cluster.scheduler.kill()
+    errors = process.communicate()[1]
+    (message,) = [line for line in errors.splitlines()[1:] if not line.startswith("[")]
+    assert process.returncode == 2 and message.startswith(f"Error: Lost the Dask scheduler at {cluster.address}.")
     wait_until(lambda: not cluster.strays(), 20)
 
 

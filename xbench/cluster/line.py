@@ -12,25 +12,39 @@ import dask.config
 
 # Each task is short, so that Dask can drop the line soon after its client has gone.
 _WAIT_S = 2
+_NANNYS_HASH_SEED = "6640"
 
 
 class Line:
     """Dask keeps it for as long as the client wants it. Once it is dropped, or the worker dies, the agent exits."""
 
     def __init__(self) -> None:
-        nanny = dask.config.get("distributed.nanny")
-        imposed = {*nanny["environ"], *nanny["pre-spawn-environ"]}
         ours, theirs = socket.socketpair()
         with theirs:
             agent = subprocess.Popen(
                 [sys.executable, "-P", "-m", "xbench.cluster.agent", str(theirs.fileno())],
                 stdin=subprocess.DEVNULL,
                 pass_fds=[theirs.fileno()],
-                env={key: value for key, value in os.environ.items() if key not in imposed},
+                env=_users_environment(),
                 start_new_session=True,
             )
         self.connection = Connection(ours.detach())
         self.close = weakref.finalize(self, _hang_up, self.connection, agent)
+
+    def __reduce__(self) -> tuple[type[None], tuple[()]]:
+        """A copy on disk or on another worker is None, since the descriptor would mean another file there."""
+        return type(None), ()
+
+
+def _users_environment() -> dict[str, str]:
+    """Without what Dask's nanny adds. It keeps a value that the user has set, so any other value is the user's."""
+    nanny = dask.config.get("distributed.nanny")
+    imposed = {"PYTHONHASHSEED": _NANNYS_HASH_SEED, **nanny["pre-spawn-environ"], **nanny["environ"]}
+    environment = dict(os.environ)
+    for key, value in imposed.items():
+        if environment.get(key) == str(value):
+            del environment[key]
+    return environment
 
 
 def _hang_up(connection: Connection, agent: "subprocess.Popen[bytes]") -> None:
@@ -38,8 +52,10 @@ def _hang_up(connection: Connection, agent: "subprocess.Popen[bytes]") -> None:
     agent.wait()
 
 
-def exchange(line: Line, call: bytes | None) -> bytes | None:
+def exchange(line: Line | None, call: bytes | None) -> bytes | None:
     """Send a pickled call, if any, and wait a while for the pickled answer."""
+    if line is None:
+        return pickle.dumps(ConnectionResetError())
     try:
         if call:
             line.connection.send_bytes(call)

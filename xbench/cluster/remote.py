@@ -1,12 +1,13 @@
 """A site on another machine, reached through Dask tasks."""
 
 import pickle
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from concurrent.futures import CancelledError
 from contextlib import suppress
 from typing import Any
 
 from distributed import Client, KilledWorker
+from distributed.client import ClosedClientError
 
 from xbench.cluster import line
 from xbench.errors import XbenchError
@@ -24,6 +25,7 @@ class RemoteSite:
         self.client = client
         self.worker = worker
         self.name = name
+        self.scheduler = client.scheduler.address
         self.lost = False
         self.line = client.submit(line.Line, workers=[worker], pure=False)
 
@@ -50,7 +52,7 @@ class RemoteSite:
     def _exchange(self, call: bytes | None) -> bytes | None:
         if self.lost:
             raise self._lose()
-        with suppress(OSError, RuntimeError, CancelledError, KilledWorker):
+        with suppress(OSError, RuntimeError, CancelledError, KilledWorker, ClosedClientError):
             task = self.client.submit(line.exchange, self.line, call, workers=[self.worker], pure=False)
             while True:
                 try:
@@ -58,9 +60,20 @@ class RemoteSite:
                     return answer
                 except TimeoutError:
                     # A task that is tied to a dead worker would wait for ever.
-                    if self.worker not in self.client.nthreads():
+                    if self.worker not in self._workers():
                         break
+        # Workers stop when their scheduler does, and it is then the one to blame.
+        self._workers()
         raise self._lose()
+
+    def _workers(self) -> Collection[str]:
+        """Their addresses. Without a scheduler, the run can't go on."""
+        with suppress(OSError, RuntimeError, CancelledError):
+            if self.client.status == "running":
+                return list(self.client.nthreads())
+        raise XbenchError(
+            f"Lost the Dask scheduler at {self.scheduler}. Start it and its workers again, and go on with --resume."
+        )
 
     def _lose(self) -> Lost:
         self.lost = True
