@@ -184,8 +184,14 @@ def three_cpus(host):
     yield int(server.target.rpartition(":")[2])
 
 
+def fork_every_job():
+    """Forks spare a test the import that a local TPU's coordinator makes."""
+    placement.cluster.spawn_job = jobs.start_job
+
+
 def refusal(pipeline, work, listener=None):
     """The error for `work.tpu`, or for an address with that listener; what it left running; the URLs that it opened."""
+    fork_every_job()
     others = set()
     if listener:
         server = {"nothing": nothing, "silence": silence, "cpu": jobs.graph_server}[listener]
@@ -204,6 +210,8 @@ def refusal(pipeline, work, listener=None):
 
 def on_logical_cpus(pipeline, work, remote):
     """The TPU's route, with three CPU devices for its cores. Only the three calls that need the hardware are faked."""
+    if pipeline == "data_service":
+        fork_every_job()
     if remote:
         job = jobs.start_job("host", three_cpus, tpu.LOOPBACK)
         work = replace(work, tpu=f"grpc://{job.address}")
@@ -228,6 +236,9 @@ def on_logical_cpus(pipeline, work, remote):
         mock.patch("urllib.request.urlopen", side_effect=OSError("no web in tests")),
     ):
         feed = getattr(placement, pipeline)(work)
+    coordinator = psutil.Process(feed.jobs["coordinator"])
+    if coordinator.cmdline() != psutil.Process().cmdline():
+        calls.append(f"spawned with TPU_LOAD_LIBRARY={coordinator.environ()['TPU_LOAD_LIBRARY']}")
     results = tf.distribute.MirroredStrategy.experimental_local_results
     widths = set()
 
@@ -241,5 +252,6 @@ def on_logical_cpus(pipeline, work, remote):
 
 def initialise_without_hardware():
     """TensorFlow's real initialisation, let through by a device list that claims a TPU."""
+    fork_every_job()
     with mock.patch.object(tf.config, "list_logical_devices", return_value=["TPU:0"]):
         start_cluster(jobs.data_server, "local")

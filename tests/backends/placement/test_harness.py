@@ -7,6 +7,8 @@ from pathlib import Path
 
 import pytest
 
+from xbench.site import linux
+
 pytestmark = pytest.mark.usefixtures("private_network")
 
 
@@ -14,7 +16,8 @@ def matrix(out, *options):
     settings = ["placement=cluster", "format=text", "records=2000", "record_bytes=100"]
     command = [Path(sys.executable).with_name("xbench"), "matrix", "--scenarios", "stream", "--out", out, *options]
     command += ["--rounds", "1", "--seconds", "0.01", *(f"--set={setting}" for setting in settings)]
-    return subprocess.run(command, capture_output=True, text=True, timeout=300)
+    # So that no port is open to other machines, even with --allow-open-ports.
+    return subprocess.run(command, capture_output=True, text=True, timeout=300, preexec_fn=linux.enter_private_network)
 
 
 def test_a_wrong_placement_is_noticed(tmp_path):
@@ -33,6 +36,7 @@ def test_a_wrong_placement_is_noticed(tmp_path):
 
 
 def test_a_missing_tpu_stops_the_run(tmp_path):
-    done = matrix(tmp_path / "run", "--backends", "tensorflow", "--pipelines", "*/data_service", "--tpu", "local")
+    on_a_tpu = ["--tpu", "local", "--allow-open-ports"]
+    done = matrix(tmp_path / "run", "--backends", "tensorflow", "--pipelines", "*/data_service", *on_a_tpu)
     assert done.returncode == 2, done.stderr
     assert "finds no TPU there" in " ".join(done.stderr.split())

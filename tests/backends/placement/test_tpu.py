@@ -61,7 +61,9 @@ def test_a_strategy_deals_each_record_to_one_core(host, shards, pipeline, remote
     # 19 batches leave two of the three cores without one in the last step.
     work, records = shards("tfrecord", size=10_000)
     first, second, calls, cores_in_a_step = host("on_logical_cpus", pipeline, work, remote)
-    assert calls == ["initialise", "strategy"]
+    assert calls[:2] == ["initialise", "strategy"]
+    if pipeline == "streaming_files":
+        assert ("spawned with TPU_LOAD_LIBRARY=0" in calls) == (not remote)
     assert cores_in_a_step == {3}
     for seen in first, second:
         assert sorted(record for batch in seen["batches"] for record in batch) == sorted(records)
