@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test lint bench reference
+.PHONY: run test lint bench reference pythons
 
 run: .venv/ready
 	$(BIN)/xbench matrix --scenarios csv,db
@@ -20,6 +20,10 @@ bench: .venv/ready
 reference: .venv/ready
 	rm -rf reports/reference
 	$(BIN)/xbench matrix --preset standard,classic --out reports/reference
+
+pythons:
+	.ci/pythons --core lowest
+	.ci/pythons lowest 3.11 3.12 3.13 3.14
 
 .venv/ready: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
