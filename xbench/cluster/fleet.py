@@ -119,7 +119,8 @@ class Cluster:
 
 
 def _connect(address: str | None) -> Client:
-    logging.getLogger("distributed").setLevel(logging.CRITICAL)
+    for logger in ("distributed", "distributed.client"):
+        logging.getLogger(logger).setLevel(logging.CRITICAL)
     try:
         client = Client(address, timeout=_PATIENCE_S, set_as_default=False)
     except Exception as error:  # Dask has no one error for a bad address, a refusal or a TLS mismatch.

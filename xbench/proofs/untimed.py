@@ -20,9 +20,10 @@ class UntimedPass:
     delivery: Delivery
     # Each record's hash, in order: a file on the machine that ran the pass, until this rank's next on the same data.
     hashes: str
-    peak_memory_mb: float
-    mapped_memory_mb: float
+    peak_memory_mb: float | None
+    mapped_memory_mb: float | None
     placement: Placement | None
+    start_method: str = ""
 
 
 @dataclass(frozen=True)
@@ -52,16 +53,22 @@ def make_pass(stage: Stage, request: Request) -> UntimedPass:
         os.replace(trial.spec.hashes, hashes)
         if trial.spec.servers and delivery.records == stage.records:
             placement = _observe_placement(trial)
-    return UntimedPass(delivery, str(hashes), peak.held_mb, peak.mapped_mb, placement)
+    return UntimedPass(delivery, str(hashes), peak.held_mb, peak.mapped_mb, placement, peak.start_method)
 
 
 def _observe_placement(trial: TrialProcess) -> Placement:
     """Over one more pass, when start-up's own reading is over."""
     jobs = trial.call("jobs") | {"client": trial.pid}
-    try:
-        before = {job: linux.bytes_read(pid) for job, pid in jobs.items()}
-        trial.call("time", Passes())
-        bytes_read = {job: linux.bytes_read(pid) - before[job] for job, pid in jobs.items()}
-    except OSError as error:
-        raise Failure("failed", f"can't see what the cluster's processes read: {error.strerror}") from None
+    before = {job: _bytes_read(pid) for job, pid in jobs.items()}
+    trial.call("time", Passes())
+    bytes_read = {job: _bytes_read(pid) - before[job] for job, pid in jobs.items()}
     return Placement(trial.call("iterator_device"), bytes_read)
+
+
+def _bytes_read(pid: int) -> int:
+    if not linux.bytes_read(os.getpid()):
+        raise Failure("unsupported", "this system doesn't count what a process reads, so placement can't be proven")
+    count = linux.bytes_read(pid)
+    if count is None:
+        raise Failure("failed", f"can't see what the cluster's process {pid} read")
+    return count

@@ -58,7 +58,7 @@ class Scrubber:
         self._home = ""
         users = set(_HOME.findall(_arguments(manifest)))
         # A container's user may have neither a name nor a home.
-        with contextlib.suppress(KeyError, OSError, RuntimeError):
+        with contextlib.suppress(ImportError, KeyError, OSError, RuntimeError):
             self._home = str(Path.home()).rstrip("/")
             users.add(getpass.getuser())
         ordinary = _ORDINARY | {backend.name for backend in manifest.backends}

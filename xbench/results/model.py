@@ -168,6 +168,10 @@ class Machine:
     variables: dict[str, str] = field(default_factory=dict)
     # A hash by which a resumed run knows a cluster's machine again.
     fingerprint: str = ""
+    # The limits of a container or a job, if it has any. The quota is in CPUs.
+    cpu_quota: float | None = None
+    memory_limit_gb: float | None = None
+    gpus: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -252,6 +256,8 @@ class Trial:
     peak_memory_mb: float | None = None
     mapped_memory_mb: float | None = None
     placement: Placement | None = None
+    # How its worker processes began, if it has any: fork, forkserver or spawn.
+    start_method: str = ""
 
     # Of a probe.
     cores_alone: float | None = None

@@ -17,7 +17,10 @@ _LARGEST = 1e18
 _OF_A_RATE = ("records", "passes", "seconds")
 _POSITIVE = (*_OF_A_RATE, "round", "pass_s")
 # A sum over processes falls when one ends, and a trial's clock may step back a little when it is frozen.
-_SIGNED = ("page_faults", "cores_alone", "cores_in_turns", "pass_start_s", "further_batch_s", "end_of_pass_s")
+_SIGNED = (
+    *("cpu_seconds", "page_faults", "cores_alone", "cores_in_turns"),
+    *("pass_start_s", "further_batch_s", "end_of_pass_s", "wait_median_s", "wait_p99_s"),
+)
 
 
 def manifest_problems(manifest: Manifest) -> Iterator[tuple[str, str]]:
@@ -42,7 +45,7 @@ def _plan_problems(manifest: Manifest) -> Iterator[tuple[str, str]]:
     for name in _repeated([case.name for case in manifest.plan]):
         yield "plan", f"has the case '{name}' twice"
     for case in manifest.plan:
-        if case.scenario not in scenarios.NAMES:
+        if case.scenario not in (*scenarios.NAMES, scenarios.OWN):
             yield "plan", f"has the scenario '{case.scenario}', which this xbench doesn't know"
         for name in _repeated([entry.name for entry in case.entries]):
             yield "plan", f"has {name} twice in '{case.name}'"
@@ -113,7 +116,6 @@ class _Index:
     def __init__(self, manifest: Manifest, by_line: Mapping[int, Trial]) -> None:
         self.manifest = manifest
         self.entries = {case.name: [entry.name for entry in case.entries] for case in manifest.plan}
-        self.rounds = {(trial.case, trial.round) for trial in by_line.values()}
         # The first line of each trial, by case, entry, kind and round.
         self.lines: dict[tuple[str, str, str, int | None], int] = {}
         for number, trial in by_line.items():
@@ -122,7 +124,7 @@ class _Index:
     def unplanned(self, trial: Trial) -> Iterator[str]:
         if trial.entry not in self.entries.get(trial.case, []):
             yield f"run.json has no entry {trial.entry} in a case '{trial.case}'"
-        elif trial.case not in self.manifest.datasets:
+        elif trial.case not in self.manifest.datasets and not self.manifest.study.get("loaders"):
             yield f"run.json has no dataset for '{trial.case}'"
 
     def missing_steps(self, trial: Trial) -> Iterator[str]:
@@ -135,12 +137,10 @@ class _Index:
             yield f"{trial.entry} has no probe"
         if trial.round == 1:
             return
-        # An entry may sit out a round beyond those that all have.
-        previous = min(trial.round - 1, self.manifest.rounds)
-        if not self._has(trial, "timed", previous):
-            yield f"{trial.entry} has round {trial.round}, but not round {previous}"
-        if (trial.case, trial.round - 1) not in self.rounds:
-            yield f"its case has round {trial.round}, but not round {trial.round - 1}"
+        if not self._has(trial, "timed", trial.round - 1):
+            yield f"{trial.entry} has round {trial.round}, but not round {trial.round - 1}"
+        if trial.round > self.manifest.rounds:
+            yield f"it is of round {trial.round}, but the run has {self.manifest.rounds}"
 
     def _has(self, trial: Trial, kind: str, number: int | None = None) -> bool:
         return (trial.case, trial.entry, kind, number) in self.lines

@@ -38,7 +38,7 @@ _FIGURES = [
     *("page_faults_per_s", "other_load", "control_ratio", "control_ratio_low", "control_ratio_high"),
     *("mixing", "checked_records"),
 ]
-_LAST_TEXTS = ["control_of", "control_verdict", "first_batch_verdict", "measured", "agreement"]
+_LAST_TEXTS = ["control_of", "control_verdict", "first_batch_verdict", "measured", "agreement", "start_method"]
 _LAST_FIGURES = [
     *("wait_median_s", "wait_p99_s", "main_cores", "step_records_per_s", "headroom", "headroom_low", "headroom_high"),
     "cores_to_feed",
@@ -160,7 +160,7 @@ class _CaseRows:
             row["dataset"] = dataset.name
             row.setdefault("format", dataset.format)
         if one.proof:
-            row |= _fields(one.proof, ["records", "digest", "containers", "machine", "agreement"])
+            row |= _fields(one.proof, ["records", "digest", "containers", "machine", "agreement", "start_method"])
             if one.proof.batch_size:
                 row["batch_size"] = one.proof.batch_size
             # Format 1 always proved a whole pass.

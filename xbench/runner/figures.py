@@ -1,5 +1,6 @@
 """From a trial's clocks to its line in trials.jsonl."""
 
+import math
 from dataclasses import replace
 
 import numpy as np
@@ -23,11 +24,12 @@ def timed(template: Trial, order: Order, reading: Reading) -> Trial:
         passes=passes,
         seconds=float(timing.seconds),
         measured="passes",
-        cpu_seconds=float(timing.cpu_seconds),
+        cpu_seconds=max(0.0, timing.cpu_seconds),
         main_cpu_seconds=float(timing.main_cpu_seconds),
-        page_faults=round(timing.page_faults),
         other_load=reading.other_load,
     )
+    if not math.isnan(timing.page_faults):
+        line = replace(line, page_faults=round(timing.page_faults))
     if timing.estimated_pass_s:
         line = replace(line, measured="window", pass_s=timing.estimated_pass_s / repeats)
     if timing.steps_s:

@@ -35,6 +35,8 @@ def run_pilot(site: Site, case: Case, study: Study, dataset: DatasetInfo, proven
     # Windows would read its beginning again and again from the page cache, which a whole pass can't.
     is_past_memory = dataset.size_bytes / MB > available_mb and site.cold_obstacle(case) is None
     reason = _reason_for_solo(case, study, proven, available_mb)
+    if not reason and case.step and site.machine().gpus:
+        reason = "the step may use a GPU, which would go on while its process is frozen"
     if is_past_memory and not case.is_cold:
         reason = "the data is larger than memory, so it is evicted from the page cache before each trial"
 

@@ -95,3 +95,5 @@ def _site_changes(old: Manifest, new: Manifest) -> Iterator[str]:
         was = earlier.get(now.name, now)
         if (was.cpu, was.cpus_used, was.variables) != (now.cpu, now.cpus_used, now.variables):
             yield "the machine's CPUs or its thread and allocator variables changed"
+        if was.cpu_quota != now.cpu_quota:
+            yield "the machine's CPU quota changed"

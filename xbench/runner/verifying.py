@@ -44,6 +44,12 @@ def verify(candidate: Candidate, machine: str) -> Trial:
     return line
 
 
+def _total(figures: list[float | None]) -> float | None:
+    if None in figures:
+        return None
+    return sum(filter(None, figures))
+
+
 def _with_passes(line: Trial, candidate: Candidate) -> Trial:
     passes = candidate.gathered
     deliveries = [one_pass.delivery for one_pass in passes]
@@ -53,8 +59,9 @@ def _with_passes(line: Trial, candidate: Candidate) -> Trial:
         line,
         checked_records=sum(rank_records),
         containers=max((delivery.containers for delivery in deliveries), key=len),
-        peak_memory_mb=sum(one_pass.peak_memory_mb for one_pass in passes),
-        mapped_memory_mb=sum(one_pass.mapped_memory_mb for one_pass in passes),
+        peak_memory_mb=_total([one_pass.peak_memory_mb for one_pass in passes]),
+        mapped_memory_mb=_total([one_pass.mapped_memory_mb for one_pass in passes]),
+        start_method=passes[0].start_method,
     )
     if candidate.is_partial:
         assert candidate.on_slice

@@ -115,6 +115,9 @@ def _survey(stage: Stage, entrant: Entrant, evicts: bool, trials: ExitStack) -> 
 
     rest_s = repeats * entrant.shares[0] / survey.records_per_s
     if repeats > 1 and survey.start_s > max(_SLOW_START_S, rest_s):
+        if stage.study.tpu and entrant.entry.has_servers:
+            # One process at a time can hold a TPU.
+            suspect.trial.close()
         plain = _survey(stage, replace(entrant, repeatable=False), evicts, trials)
         # If its start grows with the epochs, a long pass would only make for a long start.
         if plain.failure or plain.pilot.start_s < survey.start_s / 2:

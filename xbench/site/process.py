@@ -1,13 +1,13 @@
 """The runner's end of one trial: calls, the watchdog, and freezing."""
 
 import os
+import select
 import signal
 import socket
 import time
 from collections.abc import Callable
 from contextlib import suppress
 from multiprocessing.connection import Connection
-from select import POLLIN, poll
 from shutil import rmtree
 from typing import Any
 
@@ -35,8 +35,8 @@ class TrialProcess:
         page = linux.shared_page()
         ours, theirs = socket.socketpair()
         self._line = Connection(ours.detach())
-        self._poller = poll()
-        self._poller.register(self._line, POLLIN)
+        self._poller = select.poll()
+        self._poller.register(self._line, select.POLLIN)
         try:
             self.board = Board(page)
             self.pid = host.fork(spec, theirs, page)

@@ -59,7 +59,7 @@ class Site:
     def _start_hosts(self, wanted: Collection[str]) -> None:
         for source in self._sources:
             if source not in self._started and source.may_do(wanted):
-                self._started[source] = Host(source, self.cpus, self._log, self.study.timeout)
+                self._started[source] = Host(source, self.cpus, self._log, self.study)
 
     def backends(self, wanted: Collection[str] = ()) -> list[BackendInfo]:
         """Wait for the imports. `wanted` are scenarios that the study did not name."""

@@ -66,7 +66,7 @@ class Timing:
 
     # Over the whole request, the waits between passes included. A window's page faults are scaled to its length.
     all_cpu_seconds: float = 0
-    page_faults: int = 0
+    page_faults: float = 0
     # The request came after its `start_at`.
     late: bool = False
     # A pass that had records ended during a lead-in or a window.

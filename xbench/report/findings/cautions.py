@@ -160,6 +160,6 @@ def _other_load(standings: Standings) -> list[str]:
     if mean_load <= MAX_OTHER_CORES:
         return []
     return [
-        f"Other programs used {mean_load:.1f} cores during the timings, which can hurt parallel entries most. "
-        "Stop them and repeat the run."
+        f"Other programs or virtual machines used {mean_load:.1f} cores during the timings, which can hurt "
+        "parallel entries most. Stop them, or use a quieter machine, and repeat the run."
     ]

@@ -14,6 +14,8 @@ def conditions(manifest: Manifest, cases: Sequence[Standings]) -> str:
     if len(manifest.machines) == 1:
         machine = manifest.machines[0]
         hardware = f"{words.count(machine.cpus_used, 'CPU')} of {machine.cpu}"
+        if machine.cpu_quota and machine.cpu_quota < machine.cpus_used:
+            hardware += f", throttled to {machine.cpu_quota:g}"
     else:
         hardware = words.count(len(manifest.machines), "machine")
     ranked = sum(len(standings.ranked) for standings in cases)

@@ -1,5 +1,7 @@
 """The method, the machines and versions, and the command that repeats a run."""
 
+from collections import Counter
+
 from xbench.plan.study import command_for
 from xbench.report import words
 from xbench.report.findings.method import method_points
@@ -21,7 +23,7 @@ def machines_and_versions(manifest: Manifest) -> list[Block]:
     for backend in manifest.backends:
         versions.append([backend.key, backend.problem or _versions(backend.versions)])
     return [
-        Table(["machine", "processor", "CPUs used", "memory", "system", "variables"], machines),
+        Table(["machine", "processor", "CPUs used", "memory", "GPUs", "system", "variables"], machines),
         Table(["part", "versions"], versions),
     ]
 
@@ -41,11 +43,19 @@ def _versions(versions: dict[str, str]) -> str:
 
 def _machine_cells(machine: Machine) -> list[str]:
     variables = " ".join(f"{name}={value}" for name, value in machine.variables.items())
+    cpus = f"{machine.cpus_used} of {machine.cpus}"
+    if machine.cpu_quota:
+        cpus += f", with a quota of {machine.cpu_quota:g}"
+    memory = f"{words.number(machine.memory_gb)} GiB"
+    if machine.memory_limit_gb:
+        memory += f", limited to {machine.memory_limit_gb:g} GiB"
+    gpus = "; ".join(f"{count} × {name}" for name, count in Counter(machine.gpus).items())
     return [
         machine.name,
         machine.cpu,
-        f"{machine.cpus_used} of {machine.cpus}",
-        f"{words.number(machine.memory_gb)} GiB",
+        cpus,
+        memory,
+        gpus or words.NONE,
         machine.system,
         variables or words.NONE,
     ]

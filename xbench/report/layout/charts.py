@@ -64,8 +64,9 @@ def case_charts(standings: Standings, colours: dict[str, str]) -> list[Chart]:
     cost_panels = {
         secondary.column: _panel(secondary.title, secondary),
         "cores": Panel("cores", words.cores),
-        "peak_memory_mb": Panel("peak MiB", words.whole),
     }
+    if all(row.get("peak_memory_mb") is not None for row in rows):
+        cost_panels["peak_memory_mb"] = Panel("peak MiB", words.whole)
     name = case_anchor(standings)
     return [draw(name, _TITLES[metric], main_panels), draw(f"{name}-costs", costs_title, cost_panels)]
 

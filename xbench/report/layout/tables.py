@@ -111,6 +111,7 @@ def detail_columns(standings: Standings) -> list[Column]:
         _figure("import MiB", "import_memory_mb", words.whole),
         _figure("slowest rank", "slowest_rank", words.whole),
         _figure("its records/s", "slowest_rank_records_per_s", words.rate),
+        _text("workers start by", "start_method", missing=words.NONE),
         _text("timed by", "measured"),
         _text("delivers", "containers", missing=words.NONE),
     ]

@@ -38,6 +38,7 @@ def prove(stage: Stage, entry: Entry, reference: Entry | None) -> Trial:
         _with_extent(line, loader),
         peak_memory_mb=peak.held_mb,
         mapped_memory_mb=peak.mapped_mb,
+        start_method=peak.start_method,
         agreement=outcome.agreement,
         agreement_detail=outcome.detail,
         notes=outcome.notes + _notes(loader),
