@@ -35,9 +35,14 @@ def without_added_prefetch(dataset: tf.data.Dataset) -> tf.data.Dataset:
     return dataset.with_options(options)
 
 
+def _successor(number: tf.Tensor) -> tf.Tensor:
+    """Not a lambda, for whose source AutoGraph would parse this whole file."""
+    return number + 1
+
+
 def start() -> None:
     """Bring up the runtime, the tracer and the graph optimiser."""
-    for _ in tf.data.Dataset.range(2).map(lambda number: number + 1).batch(2):
+    for _ in tf.data.Dataset.range(2).map(_successor).batch(2):
         pass
 
 

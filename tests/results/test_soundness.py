@@ -95,10 +95,12 @@ def test_a_run_opens_wherever_it_was_interrupted(stored, tmp_path):
         assert len(xbench.load(tmp_path).lines) == count
 
 
-def test_lines_may_be_in_any_order_and_some_entries_may_have_more_rounds(run):
+def test_lines_may_be_in_any_order_but_of_no_round_past_the_last(run):
     trials = read(run)
-    one, other = trials[-2:]
-    trials += [one | {"round": 6}, one | {"round": 7}, other | {"round": 7}]
+    last = trials[-1]
     random.Random(0).shuffle(trials)
     write(run, trials)
-    assert sorted(xbench.load(run).summary["rounds"]) == [5, 5, 6, 7]
+    assert list(xbench.load(run).summary["rounds"]) == [5, 5, 5, 5]
+    write(run, [*trials, last | {"round": 6}])
+    with pytest.raises(xbench.XbenchError, match="it is of round 6, but the run has 5"):
+        xbench.load(run)
