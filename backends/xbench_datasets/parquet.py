@@ -1,1 +1,105 @@
-"""Parquet pipelines."""
+"""Parquet decoding."""
+
+import glob
+import tempfile
+from collections.abc import Iterator
+from typing import Any
+
+import datasets
+import pyarrow as pa
+from datasets.distributed import split_dataset_by_node
+
+from xbench import ParquetWorkload
+from xbench.formats import parquet, parquet_batches, prefetch
+from xbench.formats.batching import repeated
+from xbench.formats.chunks import whole_batches
+from xbench.formats.parquet_batches import Batch, Chunk
+from xbench.formats.threads import from_threads
+from xbench_datasets.base import RECORD_SETTINGS, WORKER_SETTINGS, backend
+
+
+def load(work: ParquetWorkload, **options: Any) -> datasets.IterableDataset:
+    """The features make integers of dates and times."""
+    types = parquet.plain_types(work)
+    return datasets.load_dataset(
+        "parquet",
+        data_files=[glob.escape(file) for file in work.files],
+        split="train",
+        streaming=True,
+        columns=list(types),
+        features=datasets.Features.from_arrow_schema(pa.schema(types)),
+        # Even streaming leaves a lock file there.
+        cache_dir=tempfile.gettempdir(),
+        **options,
+    )
+
+
+class Batches:
+    """`iter` lasts for one pass."""
+
+    def __init__(self, stream: datasets.IterableDataset, size: int) -> None:
+        self.stream = stream
+        self.size = size
+
+    def __iter__(self) -> Iterator[Any]:
+        yield from self.stream.iter(self.size)
+
+
+def own_stream(work: ParquetWorkload) -> datasets.IterableDataset:
+    stream = load(work).repeat(work.epochs)
+    if work.shuffle:
+        stream = stream.shuffle(work.seed, buffer_size=work.shuffle)
+    if work.ranks > 1:
+        stream = split_dataset_by_node(stream, work.rank, work.ranks)
+    return stream
+
+
+@backend.pipeline("parquet", supports=RECORD_SETTINGS)
+def streaming(work: ParquetWorkload) -> Batches:
+    """`load_dataset(streaming=True)`, in batches of Python objects. The NumPy format would round values."""
+    return Batches(own_stream(work), work.batch_size)
+
+
+@backend.pipeline("parquet", supports=RECORD_SETTINGS, standard=False)
+def arrow_format(work: ParquetWorkload) -> Batches:
+    """The same with `with_format("arrow")`, which gives a table for each batch."""
+    return Batches(own_stream(work).with_format("arrow"), work.batch_size)
+
+
+class Threads:
+    """A thread for each stream, which cuts its large tables into batches."""
+
+    def __init__(self, streams: list[datasets.IterableDataset], rows: int, work: ParquetWorkload) -> None:
+        self.streams = streams
+        self.rows = rows
+        self.work = work
+        self.types = parquet.plain_types(work)
+
+    def __iter__(self) -> Iterator[Batch]:
+        sources = [self.batches(thread) for thread in range(len(self.streams))]
+        ahead = prefetch.per_worker(prefetch.tuned(self.work), len(sources))
+        return from_threads(sources, self.work.deterministic, ahead)
+
+    def batches(self, thread: int) -> Iterator[Batch]:
+        chunks = repeated(lambda: self.read_epoch(thread), self.work.epochs)
+        return parquet_batches.cut(whole_batches(chunks, self.work, thread), self.work.batch_size)
+
+    def read_epoch(self, thread: int) -> Iterator[Chunk]:
+        for table in self.streams[thread].iter(self.rows):
+            for block in table.to_batches():
+                yield Chunk.of(block, self.types)
+
+
+@backend.pipeline("parquet", supports=WORKER_SETTINGS, label="tuned")
+def blocks_threads(work: ParquetWorkload) -> Threads:
+    """Cut batches from large Arrow tables, in threads that each stream their own shards."""
+    with parquet.open_file(work.files[0]) as file:
+        rows = parquet.block_rows(file, parquet.names_of(work), work.batch_size)
+    stream = load(work, batch_size=rows).with_format("arrow")
+    if stream.num_shards < work.ranks * work.workers:
+        stream = stream.reshard()
+    if stream.num_shards < work.ranks:
+        return Threads([split_dataset_by_node(stream, work.rank, work.ranks)], rows, work)
+    stream = stream.shard(work.ranks, work.rank, contiguous=False)
+    threads = min(work.workers, stream.num_shards)
+    return Threads([stream.shard(threads, thread, contiguous=False) for thread in range(threads)], rows, work)

@@ -1,4 +1,4 @@
-"""Importing a scenario's module registers its pipelines."""
+"""Grain, the loader of JAX. Importing a scenario's module registers its pipelines."""
 
 from xbench_grain import image, parquet
 from xbench_grain.base import backend

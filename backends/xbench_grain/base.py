@@ -1,5 +1,17 @@
 """The backend itself."""
 
+import grain
+
 import xbench
 
-backend = xbench.Backend("grain")
+RECORD_SETTINGS = ["prefetch", "epochs", "shuffle", "deterministic", "ranks"]
+WORKER_SETTINGS = ["workers", *RECORD_SETTINGS]
+
+
+def start() -> None:
+    """Load what Grain loads on first use."""
+    for _ in grain.MapDataset.range(2).to_iter_dataset().batch(2):
+        pass
+
+
+backend = xbench.Backend("grain", start=start)

@@ -1,1 +1,110 @@
-"""Parquet pipelines."""
+"""Parquet decoding."""
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from itertools import islice
+from typing import Any
+
+import grain
+import numpy as np
+import pyarrow as pa
+from grain.experimental import (
+    ParquetIterDataset,
+    RepeatIterDataset,
+    ThreadPrefetchIterDataset,
+    WindowShuffleIterDataset,
+)
+
+import xbench
+from xbench import ParquetWorkload
+from xbench.formats import parquet, parquet_batches
+from xbench.formats.parquet_batches import Batch
+from xbench_grain.base import RECORD_SETTINGS, WORKER_SETTINGS, backend
+
+_STOCK_PREFETCH = 2
+
+
+def require_whole_rows(work: ParquetWorkload) -> None:
+    with parquet.open_file(work.files[0]) as file:
+        schema = file.schema_arrow
+    if len(schema) > len(work.fields):
+        raise xbench.Unsupported("ParquetIterDataset reads every column, and only some of these are to be read")
+    for stored in schema.types:
+        if pa.types.is_time(getattr(stored, "value_type", stored)):
+            raise xbench.Unsupported("ParquetIterDataset gives times of day as Python objects, not integers")
+
+
+def require_exact(integers: Any) -> None:
+    if integers is not None and integers.dtype.kind == "f" and (np.abs(integers) >= 2**53).any():
+        raise xbench.Unsupported("ParquetIterDataset rounds 64-bit integers to floats where some are missing")
+
+
+def collate(work: ParquetWorkload, rows: Sequence[dict[str, Any]]) -> Batch:
+    """Grain's own stacking would refuse lists of unequal length, and strip NULs from the end of text."""
+    batch: Batch = {}
+    for field in work.fields:
+        column: Any = [row[field.name] for row in rows]
+        if not field.is_list and field.type not in ("text", "bytes"):
+            column = np.array(column)
+        if field.type == "int":
+            for integers in column if field.is_list else [column]:
+                require_exact(integers)
+        batch[field.name] = column
+    return batch
+
+
+def own_rows(work: ParquetWorkload) -> grain.IterDataset:
+    """Ranks shard by file, or by row where files are too few."""
+    if len(work.files) >= work.ranks:
+        return ParquetIterDataset(work.files[work.rank :: work.ranks])
+    numbered = ParquetIterDataset(work.files).map_with_index(lambda index, row: (index, row))
+    return numbered.filter(lambda pair: pair[0] % work.ranks == work.rank).map(lambda pair: pair[1])
+
+
+@backend.pipeline("parquet", supports=RECORD_SETTINGS)
+def parquet_dataset(work: ParquetWorkload) -> grain.IterDataset:
+    """Grain's `ParquetIterDataset`, which gives a row at a time."""
+    require_whole_rows(work)
+    rows = RepeatIterDataset(own_rows(work), work.epochs)
+    if work.shuffle:
+        rows = WindowShuffleIterDataset(rows, window_size=work.shuffle, seed=work.seed)
+    batches = rows.batch(work.batch_size, batch_fn=partial(collate, work))
+    return ThreadPrefetchIterDataset(batches, prefetch_buffer_size=work.prefetch or _STOCK_PREFETCH)
+
+
+class Source(grain.IterDataset):  # type: ignore[misc]
+    """The batches of `read()`."""
+
+    def __init__(self, read: Callable[[], Iterator[Batch]]) -> None:
+        super().__init__()
+        self.read = read
+
+    def __iter__(self) -> "Cursor":
+        return Cursor(self.read)
+
+
+class Cursor(grain.DatasetIterator):  # type: ignore[misc]
+    """It returns to a checkpoint by reading up to it."""
+
+    def __init__(self, read: Callable[[], Iterator[Batch]]) -> None:
+        super().__init__()
+        self.read = read
+        self.set_state({"batches": 0})
+
+    def __next__(self) -> Batch:
+        batch = next(self.batches)
+        self.done += 1
+        return batch
+
+    def get_state(self) -> dict[str, int]:
+        return {"batches": self.done}
+
+    def set_state(self, state: dict[str, int]) -> None:
+        self.done = state["batches"]
+        self.batches = islice(self.read(), self.done, None)
+
+
+@backend.pipeline("parquet", supports=WORKER_SETTINGS, label="tuned")
+def blocks_threads(work: ParquetWorkload) -> grain.IterDataset:
+    """A source that cuts batches from large blocks, in threads, which pyarrow leaves free of the GIL."""
+    return Source(partial(parquet_batches.batches_from_threads, work))

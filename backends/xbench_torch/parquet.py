@@ -1,1 +1,74 @@
-"""Parquet pipelines."""
+"""Parquet decoding."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import torch
+from torch.utils.data import DataLoader
+
+from xbench import ParquetWorkload
+from xbench.formats import parquet_batches, prefetch
+from xbench.formats.parquet_batches import Batch, Chunk
+from xbench_torch.base import RECORD_SETTINGS, WORKER_SETTINGS, Shares, Threaded, backend, unchanged
+
+
+def batches(work: ParquetWorkload, worker: int, workers: int) -> Iterator[Batch]:
+    return map(Chunk.as_batch, parquet_batches.a_batch_at_a_time(work, worker, workers))
+
+
+def to_tensors(batch: Batch) -> Batch:
+    """Text, bytes and lists have no tensor, and stay Arrow arrays."""
+    for name, column in batch.items():
+        if isinstance(column, np.ndarray):
+            batch[name] = torch.from_numpy(column)
+    return batch
+
+
+class InTensors:
+    """Makes the tensors after a loader's workers. Made in them, each would cross in shared memory of its own."""
+
+    def __init__(self, loader: DataLoader[Batch]) -> None:
+        self.loader = loader
+
+    def __iter__(self) -> Iterator[Batch]:
+        return map(to_tensors, self.loader)
+
+
+@backend.pipeline("parquet", supports=RECORD_SETTINGS)
+def iter_batches(work: ParquetWorkload) -> DataLoader[Any]:
+    """An `IterableDataset` over pyarrow's `iter_batches`, with automatic batching off."""
+    return DataLoader(Shares(batches, work), batch_size=None, collate_fn=to_tensors)
+
+
+@backend.pipeline("parquet", supports=WORKER_SETTINGS, standard=False)
+def iter_batches_workers(work: ParquetWorkload) -> InTensors:
+    """`iter_batches` in worker processes, each on its own row groups."""
+    ahead = prefetch.per_worker(work.prefetch, work.workers) if work.prefetch else None
+    loader = DataLoader(
+        Shares(batches, work),
+        batch_size=None,
+        collate_fn=unchanged,
+        num_workers=work.workers,
+        persistent_workers=True,
+        prefetch_factor=ahead,
+    )
+    return InTensors(loader)
+
+
+def cut_blocks(work: ParquetWorkload) -> Iterator[Batch]:
+    (chunks,) = parquet_batches.in_blocks(work)
+    return parquet_batches.cut(chunks, work.batch_size)
+
+
+@backend.pipeline("parquet", supports=RECORD_SETTINGS, label="tuned", standard=False)
+def blocks(work: ParquetWorkload) -> DataLoader[Any]:
+    """Cut batches from large blocks."""
+    return DataLoader(Threaded(cut_blocks, work), batch_size=None, collate_fn=to_tensors)
+
+
+@backend.pipeline("parquet", supports=WORKER_SETTINGS, label="tuned")
+def blocks_threads(work: ParquetWorkload) -> DataLoader[Any]:
+    """Cut batches from large blocks, in threads, which pyarrow leaves free of the GIL."""
+    dataset = Threaded(parquet_batches.batches_from_threads, work)
+    return DataLoader(dataset, batch_size=None, collate_fn=to_tensors)

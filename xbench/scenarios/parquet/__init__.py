@@ -1,1 +1,1 @@
-"""Read Parquet files into batches of columns."""
+"""parquet: decode Parquet files into batches of columns."""

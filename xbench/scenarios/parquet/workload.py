@@ -1,18 +1,25 @@
-"""What a Parquet pipeline is told."""
+"""What a parquet pipeline is told."""
 
 from dataclasses import dataclass
+from typing import Literal
 
 from xbench.scenarios.workload import RecordWorkload
+
+FieldType = Literal["int", "float", "bool", "text", "bytes"]
 
 
 @dataclass(frozen=True)
 class Field:
+    """A column of a Parquet file. With `is_list`, each record has any number of values of its type."""
+
     name: str
-    type: str
+    type: FieldType
     is_list: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)
 class ParquetWorkload(RecordWorkload):
-    files: tuple[str, ...] = ()
-    fields: tuple[Field, ...] = ()
+    """Decode the columns that `fields` names. The files may hold others, and no file is without rows."""
+
+    files: list[str]
+    fields: tuple[Field, ...]

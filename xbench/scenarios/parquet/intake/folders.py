@@ -1,0 +1,41 @@
+"""What the names of a dataset's folders and files say about it."""
+
+import os
+import re
+from collections.abc import Sequence
+
+from xbench.datasets.intake.job import Source, some
+
+# The hub names a split's files data/train-00000-of-00004.parquet, or train/0000.parquet.
+_SPLIT = re.compile(r"(?:^|/)(train|validation|test)[-./]")
+
+
+def notes(sources: Sequence[Source]) -> list[str]:
+    found = []
+    keys = partition_keys(sources)
+    if keys:
+        found.append(f"Left out the partition keys, which are in the folders' names and not the files: {some(keys)}.")
+    splits = _splits(sources)
+    if len(splits) > 1:
+        found.append(
+            f"The splits {some(splits)} are read as one. For one alone, give its folder, or a pattern for its files."
+        )
+    return found
+
+
+def partition_keys(sources: Sequence[Source]) -> list[str]:
+    """Spark and Hive name a partition's folder KEY=VALUE."""
+    keys: dict[str, None] = {}
+    for folder in dict.fromkeys(os.path.dirname(source.path) for source in sources):
+        partitions = re.search(r"(/[^/=]+=[^/]*)*$", folder)
+        assert partitions
+        keys |= dict.fromkeys(re.findall(r"/([^/=]+)=", partitions[0]))
+    return list(keys)
+
+
+def _splits(sources: Sequence[Source]) -> list[str]:
+    root = os.path.commonpath([source.path for source in sources])
+    splits = set()
+    for source in sources:
+        splits.update(_SPLIT.findall(source.path.removeprefix(root)))
+    return sorted(splits)

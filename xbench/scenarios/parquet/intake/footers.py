@@ -1,0 +1,190 @@
+"""What the files' footers say: which have rows, which columns to read, and whether all files agree on them."""
+
+import os
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from xbench import limits
+from xbench.datasets.intake.base import Estimate
+from xbench.datasets.intake.job import Job, Source, counted, some, some_files
+from xbench.errors import XbenchError
+from xbench.formats import parquet
+from xbench.formats.arrow_columns import plain_type
+from xbench.scenarios.parquet.arrow import field_of
+from xbench.scenarios.parquet.intake import folders
+from xbench.scenarios.parquet.workload import Field
+
+WRITE_AGAIN = "Write or download it again, or leave it out with a pattern."
+_MOST_FILES_TO_COUNT = 200
+
+
+@dataclass(frozen=True)
+class Survey:
+    fields: tuple[Field, ...]
+    # The files that have rows, as far as --max-records reaches, and how many rows.
+    rows: dict[Source, int]
+
+
+@contextmanager
+def reading(path: str) -> Iterator[pq.ParquetFile]:
+    """The open file. Whatever Arrow finds wrong with it becomes an error that names it."""
+    try:
+        with parquet.open_file(path, verify=True) as file:
+            yield file
+    except (pa.ArrowException, OSError, UnicodeError) as error:
+        # Arrow's own have no number. The others are about the disk, and may be the cache's.
+        if getattr(error, "errno", None):
+            raise
+        raise XbenchError(_why_unreadable(path, error)) from None
+
+
+def _why_unreadable(path: str, error: Exception) -> str:
+    with open(path, "rb") as file:
+        file.seek(-4, os.SEEK_END)
+        end = file.read()
+    if end == b"PARE":
+        return f"{path} is an encrypted Parquet file. Save a copy without encryption."
+    if end != b"PAR1":
+        return f"{path} has no Parquet footer: it is truncated, or still being written. {WRITE_AGAIN}"
+    cause = "".join(filter(str.isprintable, str(error).strip().partition("\n")[0]))
+    return f"{path} is damaged, or is Parquet that pyarrow can't read ({cause[:200].rstrip('. ')}). {WRITE_AGAIN}"
+
+
+def survey(job: Job) -> Survey:
+    """It adds its notes to the job's."""
+    rows: dict[Source, int] = {}
+    without_rows = []
+    total = 0
+    columns = None
+    for source in job.sources:
+        with reading(source.path) as file:
+            count = file.metadata.num_rows
+            schema = file.schema_arrow
+        if not count:
+            without_rows.append(source.path)
+            continue
+        columns = columns or _Columns(source.path, schema, job)
+        columns.require_alike(source.path, schema)
+        rows[source] = count
+        total += count
+        # One row past the limit shows that it cuts the data.
+        if job.spec.max_records and total > job.spec.max_records:
+            break
+    if columns is None:
+        raise XbenchError(f"{job.name} holds no records, so there is nothing to measure.")
+    if without_rows:
+        job.notes.append(f"Passed over {counted(len(without_rows), 'file')} without rows: {some_files(without_rows)}.")
+    job.notes.extend(columns.notes())
+    return Survey(columns.fields(), rows)
+
+
+class _Columns:
+    """Those of the first file, which the others must match."""
+
+    def __init__(self, path: str, schema: pa.Schema, job: Job) -> None:
+        self.path = path
+        self.schema = schema
+        self.select = job.spec.select
+        self.left_out: dict[str, pa.DataType] = {}
+        for name in self.select or ():
+            self._check_selected(name, job)
+        self.types = self._to_read(path, schema)
+        if not self.types:
+            raise XbenchError(
+                f"{path} has no column of numbers, booleans, text, bytes or lists of these: {self._spell_left_out()}. "
+                "Save the fields that you train on as columns of their own."
+            )
+        if len(self.types) > limits.COLUMNS:
+            raise XbenchError(f"{path} is past the limit of {limits.COLUMNS:,} columns. Pick some with --select.")
+
+    def fields(self) -> tuple[Field, ...]:
+        names = self.select or self.types
+        return tuple(filter(None, (field_of(name, self.types[name]) for name in names)))
+
+    def notes(self) -> list[str]:
+        if self.select and len(self.select) < len(self.schema):
+            return [f"Only {len(self.select):,} of the {len(self.schema):,} columns (--select)."]
+        if self.left_out:
+            count = counted(len(self.left_out), "column")
+            return [f"Left out {count} of a type that xbench doesn't compare: {self._spell_left_out()}."]
+        return []
+
+    def require_alike(self, path: str, schema: pa.Schema) -> None:
+        if schema.equals(self.schema):
+            return
+        types = self._to_read(path, schema)
+        for name in self.types | types:
+            if name in types and name in self.types and _meaning(types[name]) == _meaning(self.types[name]):
+                continue
+            raise XbenchError(
+                f"The files' schemas differ: the column {name!r} is {_spell(self.schema, name)} in {self.path}, "
+                f"but {_spell(schema, name)} in {path}. Name the columns that they share with --select, "
+                "or give a pattern that matches files of one schema, in quotes."
+            )
+
+    def _check_selected(self, name: str, job: Job) -> None:
+        if name not in self.schema.names:
+            if name in folders.partition_keys(job.sources):
+                raise XbenchError(f"--select {name}: that is in the folders' names, not in the files. Leave it out.")
+            raise XbenchError(f"--select: {self.path} has no column {name!r}. It has {some(self.schema.names, 20)}.")
+        stored = self.schema.types[self.schema.names.index(name)]
+        if plain_type(stored) is None:
+            raise XbenchError(f"--select {name}: xbench doesn't compare columns of the type {stored}. Leave it out.")
+
+    def _to_read(self, path: str, schema: pa.Schema) -> dict[str, pa.DataType]:
+        types = {}
+        uses = Counter(schema.names)
+        for name, stored in zip(schema.names, schema.types, strict=True):
+            if self.select and name not in self.select:
+                continue
+            if uses[name] > 1:
+                raise XbenchError(f"{path} has {uses[name]} columns named {name!r}. Rename one, or --select others.")
+            if plain_type(stored) is None:
+                self.left_out[name] = stored
+            else:
+                types[name] = stored
+        return types
+
+    def _spell_left_out(self) -> str:
+        return some((f"{name} ({_brief(stored)})" for name, stored in self.left_out.items()), 10)
+
+
+def _meaning(stored: pa.DataType) -> tuple[pa.DataType, str | None]:
+    """Two columns are alike if they have one plain type, and one unit of time."""
+    item = getattr(stored, "value_type", stored)
+    return plain_type(stored), getattr(item, "unit", None)
+
+
+def _spell(schema: pa.Schema, name: str) -> str:
+    if name not in schema.names:
+        return "missing"
+    return str(schema.field(name).type)
+
+
+def _brief(stored: pa.DataType) -> str:
+    if pa.types.is_struct(stored):
+        return "struct"
+    return str(stored)[:60]
+
+
+def estimate(job: Job, sample_bytes: int) -> Estimate:
+    """From the footers of files spread over the data. It is exact where that is all of them."""
+    rows = size = unpacked_size = 0
+    for source in _spread(job.sources):
+        with reading(source.path) as file:
+            footer = file.metadata
+            rows += footer.num_rows
+            unpacked_size += sum(footer.row_group(group).total_byte_size for group in range(footer.num_row_groups))
+        size += source.size
+    sample_rows = rows * sample_bytes // max(size, unpacked_size)
+    return Estimate(max(1, sample_rows), rows * job.meter.total // size)
+
+
+def _spread(sources: list[Source]) -> Iterable[Source]:
+    step = 1 + (len(sources) - 1) // _MOST_FILES_TO_COUNT
+    return sources[::step]
