@@ -18,8 +18,7 @@ def batch_cursor(work: ParquetWorkload) -> Iterator[Batch]:
 @backend.pipeline("parquet", supports=RECORD_SETTINGS, label="tuned", standard=False)
 def block_cursor(work: ParquetWorkload) -> Iterator[Batch]:
     """One cursor that cuts batches from large blocks."""
-    (chunks,) = parquet_batches.in_blocks(work)
-    yield from parquet_batches.cut(chunks, work.batch_size)
+    yield from parquet_batches.batches(work)
 
 
 @backend.pipeline("parquet", supports=THREAD_SETTINGS, label="tuned")

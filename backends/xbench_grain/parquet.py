@@ -7,7 +7,9 @@ from typing import Any
 
 import grain
 import numpy as np
+import pandas  # noqa: F401  ParquetIterDataset would load it at the first batch of every trial.
 import pyarrow as pa
+import pyarrow.parquet as pq
 from grain.experimental import (
     ParquetIterDataset,
     RepeatIterDataset,
@@ -24,14 +26,26 @@ from xbench_grain.base import RECORD_SETTINGS, WORKER_SETTINGS, backend
 _STOCK_PREFETCH = 2
 
 
-def require_whole_rows(work: ParquetWorkload) -> None:
+def require_suitable_columns(work: ParquetWorkload) -> None:
     with parquet.open_file(work.files[0]) as file:
         schema = file.schema_arrow
     if len(schema) > len(work.fields):
         raise xbench.Unsupported("ParquetIterDataset reads every column, and only some of these are to be read")
-    for stored in schema.types:
+    for name, stored in zip(schema.names, schema.types, strict=True):
         if pa.types.is_time(getattr(stored, "value_type", stored)):
             raise xbench.Unsupported("ParquetIterDataset gives times of day as Python objects, not integers")
+        if pa.types.is_dictionary(stored) and any(may_lack_values(path, name) for path in work.files):
+            raise xbench.Unsupported("ParquetIterDataset makes up a value where a dictionary column lacks one")
+
+
+def may_lack_values(path: str, name: str) -> bool:
+    footer = pq.read_metadata(path)
+    index = [column.path for column in footer.schema].index(name)
+    for group in range(footer.num_row_groups):
+        statistics = footer.row_group(group).column(index).statistics
+        if statistics is None or statistics.null_count != 0:
+            return True
+    return False
 
 
 def require_exact(integers: Any) -> None:
@@ -64,7 +78,7 @@ def own_rows(work: ParquetWorkload) -> grain.IterDataset:
 @backend.pipeline("parquet", supports=RECORD_SETTINGS)
 def parquet_dataset(work: ParquetWorkload) -> grain.IterDataset:
     """Grain's `ParquetIterDataset`, which gives a row at a time."""
-    require_whole_rows(work)
+    require_suitable_columns(work)
     rows = RepeatIterDataset(own_rows(work), work.epochs)
     if work.shuffle:
         rows = WindowShuffleIterDataset(rows, window_size=work.shuffle, seed=work.seed)

@@ -1,6 +1,7 @@
 """Parquet decoding. TensorFlow has no op for it, so pyarrow reads."""
 
 from collections.abc import Iterator
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,10 @@ from xbench_tensorflow.base import RECORD_SETTINGS, WORKER_SETTINGS, as_written,
 
 
 def tensor_type(column_type: pa.DataType) -> tf.DType:
-    return tf.as_dtype(arrow_columns.dtype_of(column_type) or tf.string)
+    dtype = arrow_columns.dtype_of(column_type)
+    if dtype is None:
+        return tf.string
+    return tf.as_dtype(dtype)
 
 
 def column_spec(column_type: pa.DataType) -> tf.TypeSpec:
@@ -49,77 +53,87 @@ def generator(work: ParquetWorkload) -> tf.data.Dataset:
     return dataset.prefetch(work.prefetch or tf.data.AUTOTUNE)
 
 
-def to_buffers(column: pa.Array) -> list[Any]:
+def to_buffers(column: pa.Array, shape: tuple[int, ...]) -> list[Any]:
     """A column as the few arrays that Arrow keeps it in, so that no Python object is made for a value."""
     if pa.types.is_list(column.type):
-        return [row_splits(column), *to_buffers(column.flatten())]
+        return [np.int32(shape[-1]), row_splits(column), *to_buffers(column.flatten(), (-1,))]
     if arrow_columns.dtype_of(column.type) is not None:
-        return [arrow_columns.to_numpy(column)]
+        return [arrow_columns.to_numpy(column).reshape(shape)]
     offsets = arrow_columns.offsets(column)
-    characters = column.buffers()[2] or b""
-    return [offsets - offsets[0], bytes(characters[offsets[0] : offsets[-1]])]
+    characters = bytes(column.buffers()[2][: offsets[-1]])
+    return [np.array(characters, object), offsets[:-1].reshape(shape), offsets[1:].reshape(shape)]
 
 
-def buffer_types(column_type: pa.DataType) -> list[tf.DType]:
+def buffer_specs(column_type: pa.DataType, shape: list[None]) -> list[tf.TensorSpec]:
     if pa.types.is_list(column_type):
-        return [tf.int32, *buffer_types(column_type.value_type)]
+        items = buffer_specs(column_type.value_type, [None])
+        return [tf.TensorSpec([], tf.int32), tf.TensorSpec([None], tf.int32), *items]
     if arrow_columns.dtype_of(column_type) is not None:
-        return [tensor_type(column_type)]
-    return [tf.int32, tf.string]
+        return [tf.TensorSpec(shape, tensor_type(column_type))]
+    return [tf.TensorSpec([], tf.string), tf.TensorSpec(shape, tf.int32), tf.TensorSpec(shape, tf.int32)]
 
 
 @plain
 def from_buffers(buffers: Iterator[tf.Tensor], column_type: pa.DataType) -> Any:
     """The reverse of `to_buffers`, in the graph."""
-    first = tf.ensure_shape(next(buffers), [None])
     if pa.types.is_list(column_type):
-        return tf.RaggedTensor.from_row_splits(from_buffers(buffers, column_type.value_type), first, validate=False)
+        batch_size, splits = islice(buffers, 2)
+        lists = tf.RaggedTensor.from_row_splits(from_buffers(buffers, column_type.value_type), splits, validate=False)
+        return tf.RaggedTensor.from_uniform_row_length(lists, batch_size, validate=False)
     if arrow_columns.dtype_of(column_type) is not None:
-        return first
-    starts = first[:-1]
-    return tf.strings.substr(tf.ensure_shape(next(buffers), []), starts, first[1:] - starts)
+        return next(buffers)
+    characters, starts, ends = islice(buffers, 3)
+    return tf.strings.substr(characters, starts, tf.raw_ops.Sub(x=ends, y=starts))
 
 
-@plain
-def stacked(column: Any, batch_size: tf.Tensor) -> Any:
-    """With a new first axis, along which its batches lie."""
-    if isinstance(column, tf.RaggedTensor):
-        return tf.RaggedTensor.from_uniform_row_length(column, batch_size, validate=False)
-    return tf.reshape(column, [-1, batch_size])
+class Blocks:
+    """Each worker's blocks, brought into the graph as stacks of batches. Step 0 starts a pass."""
+
+    def __init__(self, work: ParquetWorkload) -> None:
+        self.work = work
+        self.types = parquet.plain_types(work)
+        self.readers: dict[int, Iterator[Chunk]] = {}
+        self.chunks: dict[int, Chunk | None] = {}
+
+    def advance(self, worker: int, step: int) -> bool:
+        if step == 0:
+            self.readers[worker] = parquet_batches.in_blocks(self.work, worker, self.work.workers)
+        self.chunks[worker] = next(self.readers[worker], None)
+        return self.chunks[worker] is not None
+
+    def buffers(self, worker: int) -> list[Any]:
+        chunk = self.chunks.pop(worker)
+        assert chunk
+        shape = (-1, min(len(chunk), self.work.batch_size))
+        return [buffer for column in chunk.columns.values() for buffer in to_buffers(column, shape)]
+
+    @plain
+    def stacks(self, worker: tf.Tensor) -> dict[str, Any]:
+        specs = []
+        for column_type in self.types.values():
+            specs += buffer_specs(column_type, [None, None])
+        tensors = tf.nest.flatten(tf.numpy_function(self.buffers, [worker], [spec.dtype for spec in specs]))
+        for tensor, spec in zip(tensors, specs, strict=True):
+            tensor.set_shape(spec.shape)
+        remaining = iter(tensors)
+        return {name: from_buffers(remaining, column_type) for name, column_type in self.types.items()}
+
+    @plain
+    def batches(self, worker: tf.Tensor) -> tf.data.Dataset:
+        @plain
+        def has_more(step: tf.Tensor) -> tf.Tensor:
+            return tf.ensure_shape(tf.numpy_function(self.advance, [worker, step], tf.bool), [])
+
+        steps = tf.data.Dataset.range(2**62).take_while(has_more)
+        return steps.map(plain(lambda _: self.stacks(worker))).unbatch()
 
 
 @backend.pipeline("parquet", supports=WORKER_SETTINGS, label="tuned")
 def blocks(work: ParquetWorkload) -> tf.data.Dataset:
     """Large blocks cross from pyarrow as raw buffers, in a parallel `interleave`; the graph cuts them into batches."""
-    types = parquet.plain_types(work)
-    dtypes = [tf.int32]
-    for column_type in types.values():
-        dtypes += buffer_types(column_type)
-    readers: list[Iterator[Chunk]] = []
-
-    def start_pass() -> Iterator[int]:
-        readers[:] = parquet_batches.in_blocks(work, work.workers)
-        yield from range(len(readers))
-
-    def read(index: int) -> Iterator[tuple[Any, ...]]:
-        for chunk in readers[index]:
-            buffers = [min(len(chunk), work.batch_size)]
-            for column in chunk.columns.values():
-                buffers += to_buffers(column)
-            yield tuple(buffers)
-
-    @plain
-    def to_stacks(batch_size: tf.Tensor, *buffers: tf.Tensor) -> dict[str, Any]:
-        batch_size = tf.ensure_shape(batch_size, [])
-        remaining = iter(buffers)
-        return {name: stacked(from_buffers(remaining, types[name]), batch_size) for name in types}
-
-    @plain
-    def batches_of(index: tf.Tensor) -> tf.data.Dataset:
-        return tf.data.Dataset.from_generator(read, tuple(dtypes), args=[index]).map(to_stacks).unbatch()
-
+    batches_of = Blocks(work).batches
     return as_written(
-        tf.data.Dataset.from_generator(start_pass, output_signature=tf.TensorSpec([], tf.int64))
+        tf.data.Dataset.range(work.workers)
         .interleave(batches_of, work.workers, num_parallel_calls=work.workers, deterministic=work.deterministic)
         .prefetch(prefetch.tuned(work))
     )

@@ -56,15 +56,10 @@ def iter_batches_workers(work: ParquetWorkload) -> InTensors:
     return InTensors(loader)
 
 
-def cut_blocks(work: ParquetWorkload) -> Iterator[Batch]:
-    (chunks,) = parquet_batches.in_blocks(work)
-    return parquet_batches.cut(chunks, work.batch_size)
-
-
 @backend.pipeline("parquet", supports=RECORD_SETTINGS, label="tuned", standard=False)
 def blocks(work: ParquetWorkload) -> DataLoader[Any]:
     """Cut batches from large blocks."""
-    return DataLoader(Threaded(cut_blocks, work), batch_size=None, collate_fn=to_tensors)
+    return DataLoader(Shares(parquet_batches.batches, work), batch_size=None, collate_fn=to_tensors)
 
 
 @backend.pipeline("parquet", supports=WORKER_SETTINGS, label="tuned")

@@ -42,13 +42,16 @@ def test_the_classic_diagnostic_drains_tensorflow_alone(tmp_path):
 
 def test_real_files_give_their_true_counts_on_all_backends_and_stay_untouched(tmp_path, samples):
     listed = json.loads((samples / "manifest.json").read_text())
-    manifest = [each for each in listed if each["format"] in registry.formats()]
+    formats = [name for name in registry.formats() if registry.scenario_of(name) in ("csv", "stream", "db", "parquet")]
+    manifest = [each for each in listed if each["format"] in formats]
     before = contents(samples)
     run = measure(
         tmp_path,
         scenarios=None,
+        backends=BACKENDS,
         data=[samples / each["path"] for each in manifest],
-        pipelines="fused,arrow_workers,line_cursor,sequential,block_cursor,generator,map_style_workers,cursor",
+        pipelines="fused,arrow_workers,line_cursor,sequential,block_cursor,generator,map_style_workers,cursor,"
+        "iter_batches",
         set={"workers": 2},
     )
     for case, sample in zip(run.manifest.plan, manifest, strict=True):

@@ -14,8 +14,9 @@ _TEXT = (pa.string(), pa.large_string(), pa.string_view())
 _BYTES = (pa.binary(), pa.large_binary(), pa.binary_view())
 _TIMES = (types.is_date, types.is_time, types.is_timestamp, types.is_duration)
 _LISTS = (types.is_list, types.is_large_list, types.is_fixed_size_list)
+# By the type's id, since hashing a type is slow.
 _DTYPES = {
-    pa.from_numpy_dtype(name): np.dtype(name)
+    pa.from_numpy_dtype(name).id: np.dtype(name)
     for name in ("bool", "int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64", "float32", "float64")
 }
 
@@ -33,9 +34,7 @@ def plain_type(stored: pa.DataType) -> pa.DataType | None:
 
 
 def _plain_item(stored: pa.DataType) -> pa.DataType | None:
-    if isinstance(stored, pa.BaseExtensionType):
-        return None
-    if stored in _DTYPES:
+    if stored.id in _DTYPES:
         return stored
     if stored in _TEXT:
         return pa.string()
@@ -58,7 +57,7 @@ def as_type(column: pa.Array, plain: pa.DataType) -> pa.Array:
 
 def dtype_of(plain: pa.DataType) -> np.dtype[Any] | None:
     """None for text, bytes and lists."""
-    return _DTYPES.get(plain)
+    return _DTYPES.get(plain.id)
 
 
 def to_numpy(column: pa.Array) -> NDArray[Any]:
@@ -69,14 +68,14 @@ def to_numpy(column: pa.Array) -> NDArray[Any]:
         values = np.fromiter(column.view(pa.binary()).to_pylist(), object, len(column))
         missing = b""
     elif dtype.kind == "b":
-        values = _view(column.cast(pa.uint8()), dtype, len(column))
+        values = _bits(column, 1)
     else:
         values = _view(column, dtype, len(column))
     if not column.null_count:
         return values
     if values.dtype.kind == "f":
         missing = np.nan
-    return np.where(to_numpy(column.is_valid()), values, np.array(missing, values.dtype))
+    return np.where(_bits(column, 0), values, np.array(missing, values.dtype))
 
 
 def offsets(column: pa.Array) -> NDArray[np.int32]:
@@ -93,3 +92,12 @@ def _view(column: pa.Array, dtype: np.dtype[Any], count: int) -> NDArray[Any]:
     if not len(column):
         return np.zeros(count, dtype)
     return np.frombuffer(column.buffers()[1], dtype, count, column.offset * dtype.itemsize)
+
+
+def _bits(column: pa.Array, buffer: int) -> NDArray[np.bool_]:
+    """Buffer 0 says which values are there, and a boolean column's buffer 1 holds them."""
+    if not len(column):
+        return np.zeros(0, bool)
+    skipped_bytes, start = divmod(column.offset, 8)
+    packed = np.frombuffer(column.buffers()[buffer], np.uint8, offset=skipped_bytes)
+    return np.unpackbits(packed, count=start + len(column), bitorder="little")[start:].view(bool)

@@ -89,28 +89,29 @@ def a_batch_at_a_time(work: ParquetWorkload, worker: int = 0, workers: int = 1) 
             yield chunk.cut(start, start + work.batch_size)
 
 
-def in_blocks(work: ParquetWorkload, workers: int = 1) -> list[Iterator[Chunk]]:
-    """For each worker, its own row groups, decoded many batches at a time."""
+def in_blocks(work: ParquetWorkload, worker: int = 0, workers: int = 1) -> Iterator[Chunk]:
+    """One worker's rows, decoded many batches at a time, in chunks of whole batches."""
     names = parquet.names_of(work)
     types = parquet.plain_types(work)
     parts = parquet.parts_of(work, workers)
     # Where row groups are too few to occupy the workers, Arrow's own threads divide the columns.
     use_threads = len(parts) < workers
 
-    def read_epoch(worker: int) -> Iterator[Chunk]:
+    def read_epoch() -> Iterator[Chunk]:
         for file, part in parquet.opened(parts[worker::workers]):
             rows = parquet.block_rows(file, names, work.batch_size)
             for block in parquet.read(file, part, names, rows, use_threads=use_threads):
                 yield Chunk.of(block, types)
 
-    def read_share(worker: int) -> Iterator[Chunk]:
-        yield from whole_batches(repeated(lambda: read_epoch(worker), work.epochs), work, worker)
+    yield from whole_batches(repeated(read_epoch, work.epochs), work, worker)
 
-    return [read_share(worker) for worker in range(workers)]
+
+def batches(work: ParquetWorkload, worker: int = 0, workers: int = 1) -> Iterator[Batch]:
+    return cut(in_blocks(work, worker, workers), work.batch_size)
 
 
 def batches_from_threads(work: ParquetWorkload) -> Iterator[Batch]:
     """Batches that `work.workers` threads have decoded, each from its own row groups."""
-    sources = [cut(chunks, work.batch_size) for chunks in in_blocks(work, work.workers)]
+    sources = [batches(work, thread, work.workers) for thread in range(work.workers)]
     ahead = prefetch.per_worker(prefetch.tuned(work), work.workers)
     return from_threads(sources, work.deterministic, ahead)

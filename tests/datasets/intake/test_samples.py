@@ -11,7 +11,8 @@ def test_real_files_give_the_counts_and_values_of_their_manifest(samples, read, 
         dataset = read(samples / entry["path"])
         assert (dataset.format, dataset.records) == (entry["format"], entry["records"]), entry["path"]
         if "columns" in entry:
-            assert len(dataset.workload.columns) == entry["columns"], entry["path"]
+            columns = dataset.workload.fields if entry["format"] == "parquet" else dataset.workload.columns
+            assert len(columns) == entry["columns"], entry["path"]
         if "values" in entry:
             expected = [
                 [

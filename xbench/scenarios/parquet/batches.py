@@ -16,7 +16,10 @@ from xbench.scenarios.parquet.workload import Field, ParquetWorkload
 # Exact types only, here and below: a subclass could put off its work until it is read.
 _MAPPINGS = (dict, OrderedDict)
 _LISTS = (list, tuple)
-_NUMBERS = {int, float, bool, NoneType, *(np.dtype(code).type for code in "?bhilqBHILQefdMm")}
+_FLOATS = {float, np.float16, np.float32, np.float64}
+_INTEGERS = {int, bool, np.bool_, *(np.dtype(code).type for code in np.typecodes["AllInteger"])}
+_TIMES = {np.datetime64, np.timedelta64}
+_NUMBERS = {NoneType, *_FLOATS, *_INTEGERS, *_TIMES}
 
 
 class Columns(Batches[ParquetWorkload]):
@@ -130,14 +133,19 @@ def _unboxed(items: NDArray[Any], field: Field) -> NDArray[Any]:
         raise Malformed(f"its values must be of the type {field.type}, not {found}")
     if field.type == "float":
         return items.astype(np.float64)
+    if kinds & _TIMES:
+        return np.array(items.tolist())
     if NoneType in kinds:
         items = np.where(np.equal(items, np.array(None)), 0, items)
-    if not kinds <= {int, bool, NoneType}:
-        return np.array(items.tolist())
+    if kinds & _FLOATS:
+        # Apart, since NumPy would make floats of all.
+        is_float = np.array([type(item) in _FLOATS for item in items])
+        items = items.copy()
+        items[is_float] = _whole(items[is_float].astype(np.float64))
     try:
         return items.astype(np.int64)
     except OverflowError:
-        return (items % 2**64).astype(np.uint64)
+        return np.array([int(item) % 2**64 for item in items], np.uint64)
 
 
 def _whole(numbers: NDArray[Any]) -> NDArray[np.int64]:
