@@ -11,8 +11,7 @@ from xbench_caffe2.base import RECORD_SETTINGS, THREAD_SETTINGS, backend
 @backend.pipeline("parquet", supports=RECORD_SETTINGS)
 def batch_cursor(work: ParquetWorkload) -> Iterator[Batch]:
     """One cursor, a batch at a time through pyarrow's `iter_batches`."""
-    for chunk in parquet_batches.a_batch_at_a_time(work):
-        yield chunk.as_batch()
+    yield from map(parquet_batches.to_batch, parquet_batches.small_blocks(work))
 
 
 @backend.pipeline("parquet", supports=RECORD_SETTINGS, label="tuned", standard=False)

@@ -12,22 +12,21 @@ from datasets.distributed import split_dataset_by_node
 from xbench import ParquetWorkload
 from xbench.formats import parquet, parquet_batches, prefetch
 from xbench.formats.batching import repeated
-from xbench.formats.chunks import whole_batches
-from xbench.formats.parquet_batches import Batch, Chunk
+from xbench.formats.parquet_batches import Batch
 from xbench.formats.threads import from_threads
 from xbench_datasets.base import RECORD_SETTINGS, WORKER_SETTINGS, backend
 
 
 def load(work: ParquetWorkload, **options: Any) -> datasets.IterableDataset:
     """The features make integers of dates and times."""
-    types = parquet.plain_types(work)
+    schema = parquet.plain_schema(work)
     return datasets.load_dataset(
         "parquet",
         data_files=[glob.escape(file) for file in work.files],
         split="train",
         streaming=True,
-        columns=list(types),
-        features=datasets.Features.from_arrow_schema(pa.schema(types)),
+        columns=schema.names,
+        features=datasets.Features.from_arrow_schema(schema),
         # Even streaming leaves a lock file there.
         cache_dir=tempfile.gettempdir(),
         **options,
@@ -73,7 +72,7 @@ class Threads:
         self.streams = streams
         self.rows = rows
         self.work = work
-        self.types = parquet.plain_types(work)
+        self.schema = parquet.plain_schema(work)
 
     def __iter__(self) -> Iterator[Batch]:
         sources = [self.batches(thread) for thread in range(len(self.streams))]
@@ -81,13 +80,14 @@ class Threads:
         return from_threads(sources, self.work.deterministic, ahead)
 
     def batches(self, thread: int) -> Iterator[Batch]:
-        chunks = repeated(lambda: self.read_epoch(thread), self.work.epochs)
-        return parquet_batches.cut(whole_batches(chunks, self.work, thread), self.work.batch_size)
+        blocks = repeated(lambda: self.read_epoch(thread), self.work.epochs)
+        regrouped = parquet_batches.whole_batches(blocks, self.work, thread)
+        return parquet_batches.cut(regrouped, self.work.batch_size)
 
-    def read_epoch(self, thread: int) -> Iterator[Chunk]:
+    def read_epoch(self, thread: int) -> Iterator[pa.RecordBatch]:
         for table in self.streams[thread].iter(self.rows):
             for block in table.to_batches():
-                yield Chunk.of(block, self.types)
+                yield parquet_batches.in_plain_types(block, self.schema)
 
 
 @backend.pipeline("parquet", supports=WORKER_SETTINGS, label="tuned")

@@ -9,12 +9,12 @@ from torch.utils.data import DataLoader
 
 from xbench import ParquetWorkload
 from xbench.formats import parquet_batches, prefetch
-from xbench.formats.parquet_batches import Batch, Chunk
+from xbench.formats.parquet_batches import Batch
 from xbench_torch.base import RECORD_SETTINGS, WORKER_SETTINGS, Shares, Threaded, backend, unchanged
 
 
 def batches(work: ParquetWorkload, worker: int, workers: int) -> Iterator[Batch]:
-    return map(Chunk.as_batch, parquet_batches.a_batch_at_a_time(work, worker, workers))
+    return map(parquet_batches.to_batch, parquet_batches.small_blocks(work, worker, workers))
 
 
 def to_tensors(batch: Batch) -> Batch:

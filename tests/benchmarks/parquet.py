@@ -5,7 +5,7 @@ import pyarrow.parquet as pq
 from benchmarks.bare import Bare, alternate, best, dataset, ratio
 
 # Each backend's tuned pipeline, and its goal.
-TUNED = {"torch": ("blocks_threads", 0.8), "caffe2": ("cursor_per_thread", 0.8), "tensorflow": ("blocks", 0.35)}
+TUNED = {"torch": ("blocks_threads", 0.8), "caffe2": ("cursor_per_thread", 0.8), "tensorflow": ("stacks", 0.35)}
 EPOCHS = 8
 
 

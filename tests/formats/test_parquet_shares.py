@@ -18,7 +18,7 @@ def numbered(folder, file_rows, group_rows):
 
 
 def stock_batches(work, worker=0, workers=1):
-    return map(parquet_batches.Chunk.as_batch, parquet_batches.a_batch_at_a_time(work, worker, workers))
+    return map(parquet_batches.to_batch, parquet_batches.small_blocks(work, worker, workers))
 
 
 def numbers_in(batches):

@@ -37,11 +37,11 @@ def names_of(work: ParquetWorkload) -> list[str]:
     return [field.name for field in work.fields]
 
 
-def plain_types(work: ParquetWorkload) -> dict[str, pa.DataType]:
-    """Each field's plain type, which is the same in every file."""
+def plain_schema(work: ParquetWorkload) -> pa.Schema:
+    """Each field with its plain type, which is the same in every file."""
     with open_file(work.files[0]) as file:
         schema = file.schema_arrow
-    return {name: plain_type(schema.field(name).type) for name in names_of(work)}
+    return pa.schema([(name, plain_type(schema.field(name).type)) for name in names_of(work)])
 
 
 def first_group(file: pq.ParquetFile) -> pq.RowGroupMetaData:

@@ -1,18 +1,14 @@
-"""Batches of columns from Parquet files, decoded by pyarrow."""
+"""Batches of columns from Parquet files, decoded by pyarrow. A block is a record batch of any length."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
-from numpy.typing import NDArray
 
 from xbench.formats import parquet, prefetch
 from xbench.formats.arrow_columns import as_type, dtype_of, to_numpy
 from xbench.formats.batching import repeated
-from xbench.formats.chunks import whole_batches
 from xbench.formats.threads import from_threads
 from xbench.scenarios.parquet.workload import ParquetWorkload
 
@@ -20,94 +16,106 @@ from xbench.scenarios.parquet.workload import ParquetWorkload
 Batch = dict[str, Any]
 
 
-@dataclass
-class Chunk:
-    """Any number of decoded rows, in plain types."""
-
-    columns: dict[str, pa.Array]
-
-    @classmethod
-    def of(cls, block: pa.RecordBatch, types: dict[str, pa.DataType]) -> "Chunk":
-        stored = dict(zip(block.schema.names, block.columns, strict=True))
-        return cls({name: as_type(stored[name], plain) for name, plain in types.items()})
-
-    @classmethod
-    def join(cls, chunks: Sequence["Chunk"]) -> "Chunk":
-        columns = {}
-        for name in chunks[0].columns:
-            columns[name] = pa.concat_arrays([chunk.columns[name] for chunk in chunks])
-        return cls(columns)
-
-    def __len__(self) -> int:
-        return len(next(iter(self.columns.values())))
-
-    def cut(self, start: int, end: int) -> "Chunk":
-        if start == 0 and end >= len(self):
-            return self
-        return Chunk({name: column.slice(start, end - start) for name, column in self.columns.items()})
-
-    def take(self, order: NDArray[np.int64]) -> "Chunk":
-        # `pa.array` would import pandas.
-        indices = pa.Array.from_buffers(pa.int64(), len(order), [None, pa.py_buffer(order)])
-        return Chunk({name: pc.take(column, indices) for name, column in self.columns.items()})
-
-    def as_batch(self) -> Batch:
-        batch = dict(self.columns)
-        for name, column in self.columns.items():
-            if dtype_of(column.type) is not None:
-                batch[name] = to_numpy(column)
-        return batch
+def in_plain_types(block: pa.RecordBatch, schema: pa.Schema) -> pa.RecordBatch:
+    if block.schema.equals(schema):
+        return block
+    columns = [as_type(block[field.name], field.type) for field in schema]
+    return pa.RecordBatch.from_arrays(columns, schema=schema)
 
 
-def cut(chunks: Iterable[Chunk], size: int) -> Iterator[Batch]:
-    """Each chunk is converted once, and its batches are slices of that."""
-    for chunk in chunks:
-        columns = chunk.as_batch()
-        for start in range(0, len(chunk), size):
+def whole_batches(blocks: Iterable[pa.RecordBatch], work: ParquetWorkload, worker: int) -> Iterator[pa.RecordBatch]:
+    """Regroup blocks so that each holds a whole number of batches, but for a last one that is a short batch.
+
+    A shuffle works in bulk: the buffer fills to twice `work.shuffle`, and lets out all but about that many rows.
+    """
+    rng = np.random.default_rng([work.seed, work.rank, worker]) if work.shuffle else None
+    held: list[pa.RecordBatch] = []
+    rows = 0
+    for block in blocks:
+        held.append(block)
+        rows += len(block)
+        ready = (rows - work.shuffle) // work.batch_size * work.batch_size
+        if ready < max(1, work.shuffle):
+            continue
+        pool = _pooled(held, rng)
+        yield pool[:ready]
+        rows -= ready
+        held = [pool[ready:]] if rows else []
+    if rows:
+        pool = _pooled(held, rng)
+        ready = rows - rows % work.batch_size
+        yield from filter(len, [pool[:ready], pool[ready:]])
+
+
+def _pooled(blocks: Sequence[pa.RecordBatch], rng: np.random.Generator | None) -> pa.RecordBatch:
+    pool = blocks[0]
+    if len(blocks) > 1:
+        pool = pa.concat_batches(blocks)
+    if rng is None:
+        return pool
+    # `pa.array` would import pandas.
+    order = pa.py_buffer(rng.permutation(len(pool)))
+    return pool.take(pa.Array.from_buffers(pa.int64(), len(pool), [None, order]))
+
+
+def to_batch(block: pa.RecordBatch) -> Batch:
+    batch = {}
+    for name, column in zip(block.schema.names, block.columns, strict=True):
+        if dtype_of(column.type) is not None:
+            column = to_numpy(column)
+        batch[name] = column
+    return batch
+
+
+def cut(blocks: Iterable[pa.RecordBatch], size: int) -> Iterator[Batch]:
+    """Each block is converted once, and its batches are slices of that."""
+    for block in blocks:
+        columns = to_batch(block)
+        for start in range(0, len(block), size):
             rows = slice(start, start + size)
             yield {name: column[rows] for name, column in columns.items()}
 
 
-def a_batch_at_a_time(work: ParquetWorkload, worker: int = 0, workers: int = 1) -> Iterator[Chunk]:
-    """One worker's rows, from `iter_batches(batch_size)`. Without a shuffle, each file may end in a short batch."""
-    names = parquet.names_of(work)
-    types = parquet.plain_types(work)
+def small_blocks(work: ParquetWorkload, worker: int = 0, workers: int = 1) -> Iterator[pa.RecordBatch]:
+    """One worker's rows, a batch at a time from `iter_batches`. Unless shuffled, each file may end in a short one."""
+    schema = parquet.plain_schema(work)
     parts = parquet.parts_of(work, workers)[worker::workers]
 
-    def read_epoch() -> Iterator[Chunk]:
+    def read_epoch() -> Iterator[pa.RecordBatch]:
         for file, part in parquet.opened(parts):
-            blocks = parquet.read(file, part, names, work.batch_size, use_threads=True)
-            chunks = (Chunk.of(block, types) for block in blocks)
-            # Filling a file's last batch from the next file would make a copy of every batch after it.
-            yield from chunks if work.shuffle else whole_batches(chunks, work)
+            stored = parquet.read(file, part, schema.names, work.batch_size)
+            blocks = (in_plain_types(block, schema) for block in stored)
+            # To fill a file's last batch from the next file would mean a copy of every batch after it.
+            yield from blocks if work.shuffle else whole_batches(blocks, work, worker)
 
-    chunks = repeated(read_epoch, work.epochs)
-    if work.shuffle:
-        chunks = whole_batches(chunks, work, worker)
-    for chunk in chunks:
-        for start in range(0, len(chunk), work.batch_size):
-            yield chunk.cut(start, start + work.batch_size)
+    blocks = repeated(read_epoch, work.epochs)
+    if not work.shuffle:
+        yield from blocks
+        return
+    for block in whole_batches(blocks, work, worker):
+        for start in range(0, len(block), work.batch_size):
+            yield block.slice(start, work.batch_size)
 
 
-def in_blocks(work: ParquetWorkload, worker: int = 0, workers: int = 1) -> Iterator[Chunk]:
-    """One worker's rows, decoded many batches at a time, in chunks of whole batches."""
-    names = parquet.names_of(work)
-    types = parquet.plain_types(work)
+def large_blocks(work: ParquetWorkload, worker: int = 0, workers: int = 1) -> Iterator[pa.RecordBatch]:
+    """One worker's rows, decoded many batches at a time, as `whole_batches`."""
+    schema = parquet.plain_schema(work)
+    with parquet.open_file(work.files[0]) as first_file:
+        rows = parquet.block_rows(first_file, schema.names, work.batch_size)
     parts = parquet.parts_of(work, workers)
     # Where row groups are too few to occupy the workers, Arrow's own threads divide the columns.
     use_threads = len(parts) < workers
 
-    def read_epoch() -> Iterator[Chunk]:
+    def read_epoch() -> Iterator[pa.RecordBatch]:
         for file, part in parquet.opened(parts[worker::workers]):
-            rows = parquet.block_rows(file, names, work.batch_size)
-            for block in parquet.read(file, part, names, rows, use_threads=use_threads):
-                yield Chunk.of(block, types)
+            for block in parquet.read(file, part, schema.names, rows, use_threads=use_threads):
+                yield in_plain_types(block, schema)
 
     yield from whole_batches(repeated(read_epoch, work.epochs), work, worker)
 
 
 def batches(work: ParquetWorkload, worker: int = 0, workers: int = 1) -> Iterator[Batch]:
-    return cut(in_blocks(work, worker, workers), work.batch_size)
+    return cut(large_blocks(work, worker, workers), work.batch_size)
 
 
 def batches_from_threads(work: ParquetWorkload) -> Iterator[Batch]:

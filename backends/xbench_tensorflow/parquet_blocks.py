@@ -1,0 +1,101 @@
+"""Bringing blocks of Parquet rows into tf.data as raw buffers."""
+
+from collections.abc import Iterator
+from itertools import islice
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import tensorflow as tf
+
+from xbench import ParquetWorkload
+from xbench.formats import arrow_columns, parquet, parquet_batches
+from xbench_tensorflow.base import plain
+
+
+def tensor_type(column_type: pa.DataType) -> tf.DType:
+    dtype = arrow_columns.dtype_of(column_type)
+    if dtype is None:
+        return tf.string
+    return tf.as_dtype(dtype)
+
+
+def row_splits(lists: pa.Array) -> Any:
+    splits = np.zeros(len(lists) + 1, np.int32)
+    np.cumsum(arrow_columns.list_lengths(lists), out=splits[1:])
+    return splits
+
+
+def to_buffers(column: pa.Array, shape: tuple[int, ...]) -> list[Any]:
+    """A column as the few arrays that Arrow keeps it in, so that no Python object is made for a value."""
+    if pa.types.is_list(column.type):
+        return [np.int32(shape[-1]), row_splits(column), *to_buffers(column.flatten(), (-1,))]
+    if arrow_columns.dtype_of(column.type) is not None:
+        return [arrow_columns.to_numpy(column).reshape(shape)]
+    offsets = arrow_columns.offsets(column)
+    characters = bytes(column.buffers()[2][: offsets[-1]])
+    return [np.array(characters, object), offsets[:-1].reshape(shape), offsets[1:].reshape(shape)]
+
+
+def buffer_specs(column_type: pa.DataType, shape: list[None]) -> list[tf.TensorSpec]:
+    if pa.types.is_list(column_type):
+        items = buffer_specs(column_type.value_type, [None])
+        return [tf.TensorSpec([], tf.int32), tf.TensorSpec([None], tf.int32), *items]
+    if arrow_columns.dtype_of(column_type) is not None:
+        return [tf.TensorSpec(shape, tensor_type(column_type))]
+    return [tf.TensorSpec([], tf.string), tf.TensorSpec(shape, tf.int32), tf.TensorSpec(shape, tf.int32)]
+
+
+@plain
+def from_buffers(buffers: Iterator[tf.Tensor], column_type: pa.DataType) -> Any:
+    """The reverse of `to_buffers`, in the graph."""
+    if pa.types.is_list(column_type):
+        batch_size, splits = islice(buffers, 2)
+        lists = tf.RaggedTensor.from_row_splits(from_buffers(buffers, column_type.value_type), splits, validate=False)
+        return tf.RaggedTensor.from_uniform_row_length(lists, batch_size, validate=False)
+    if arrow_columns.dtype_of(column_type) is not None:
+        return next(buffers)
+    characters, starts, ends = islice(buffers, 3)
+    return tf.strings.substr(characters, starts, tf.raw_ops.Sub(x=ends, y=starts))
+
+
+class Blocks:
+    """Each worker's blocks, brought into the graph as stacks of batches. Step 0 starts a pass."""
+
+    def __init__(self, work: ParquetWorkload) -> None:
+        self.work = work
+        self.schema = parquet.plain_schema(work)
+        self.readers: dict[int, Iterator[pa.RecordBatch]] = {}
+        self.latest: dict[int, pa.RecordBatch | None] = {}
+
+    def advance(self, worker: int, step: int) -> bool:
+        if step == 0:
+            self.readers[worker] = parquet_batches.large_blocks(self.work, worker, self.work.workers)
+        self.latest[worker] = next(self.readers[worker], None)
+        return self.latest[worker] is not None
+
+    def buffers(self, worker: int) -> list[Any]:
+        block = self.latest.pop(worker)
+        assert block is not None
+        shape = (-1, min(len(block), self.work.batch_size))
+        return [buffer for column in block.columns for buffer in to_buffers(column, shape)]
+
+    @plain
+    def stack(self, worker: tf.Tensor) -> dict[str, Any]:
+        specs = []
+        for column_type in self.schema.types:
+            specs += buffer_specs(column_type, [None, None])
+        tensors = tf.nest.flatten(tf.numpy_function(self.buffers, [worker], [spec.dtype for spec in specs]))
+        for tensor, spec in zip(tensors, specs, strict=True):
+            tensor.set_shape(spec.shape)
+        remaining = iter(tensors)
+        return {field.name: from_buffers(remaining, field.type) for field in self.schema}
+
+    @plain
+    def stacks(self, worker: tf.Tensor) -> tf.data.Dataset:
+        @plain
+        def has_more(step: tf.Tensor) -> tf.Tensor:
+            return tf.ensure_shape(tf.numpy_function(self.advance, [worker, step], tf.bool), [])
+
+        steps = tf.data.Dataset.range(2**62).take_while(has_more)
+        return steps.map(plain(lambda _: self.stack(worker)))
