@@ -55,7 +55,7 @@ def blocks(work: ParquetWorkload) -> tf.data.Dataset:
 def unstack(column: Any) -> list[Any]:
     if not isinstance(column, tf.RaggedTensor):
         return list(tf.unstack(column))
-    size = int(column.uniform_row_length)
+    size = int(column.row_splits.numpy()[1])
     splits = column.values.row_splits.numpy()
     batches = []
     for index, items in enumerate(tf.split(column.flat_values, np.diff(splits[::size]))):

@@ -17,7 +17,7 @@ def batches(work: ParquetWorkload, worker: int, workers: int) -> Iterator[Batch]
     return map(parquet_batches.to_batch, parquet_batches.small_blocks(work, worker, workers))
 
 
-def to_tensors(batch: Batch) -> Batch:
+def to_tensors(batch: Any) -> Any:
     """Text, bytes and lists have no tensor, and stay Arrow arrays."""
     for name, column in batch.items():
         if isinstance(column, np.ndarray):
