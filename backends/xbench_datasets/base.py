@@ -9,6 +9,8 @@ WORKER_SETTINGS = ["workers", "prefetch", *RECORD_SETTINGS]
 
 # For a program that imported `datasets` before this package could set its variables.
 datasets.config.HF_HUB_OFFLINE = True
+# If torch is installed, each trial's first stream would spend seconds importing it, though no pipeline uses it.
+datasets.config.TORCH_AVAILABLE = False
 # It ends a shuffled pass with a sleep of 5 s, lest the interpreter exit next. That would pass for slow reading.
 datasets.config.SLEEP_TIME_ON_THREADS_SHUTDOWN = 0
 datasets.disable_progress_bars()
