@@ -7,6 +7,7 @@ from typing import Any
 
 import datasets
 import pyarrow as pa
+import scipy.sparse  # noqa: F401  The first stream of every trial would load it.
 from datasets.distributed import split_dataset_by_node
 
 from xbench import ParquetWorkload
