@@ -46,13 +46,13 @@ def hash_rows(numbers: Matrix, texts: Iterable[Hashes], aliases: Aliases = ()) -
         nearest = np.minimum(np.searchsorted(seen, bits), len(seen) - 1)
         bits = np.where(seen[nearest] == bits, counted[nearest], bits)
     salts = np.arange(1, numbers.shape[1] + 1, dtype=np.uint64) * _GOLDEN
-    rows: Hashes = _mix(bits + salts).sum(axis=1, dtype=np.uint64)
+    rows: Hashes = mix(bits + salts).sum(axis=1, dtype=np.uint64)
     for column in texts:
-        rows = _mix(rows) + column
-    return _mix(rows)
+        rows = mix(rows) + column
+    return mix(rows)
 
 
-def _mix(values: Hashes) -> Hashes:
+def mix(values: Hashes) -> Hashes:
     """A bijection that spreads each bit over the word, so that two errors don't cancel in a sum."""
     mixed: Hashes = values * np.uint64(0xBF58476D1CE4E5B9)
     mixed ^= mixed >> np.uint64(29)

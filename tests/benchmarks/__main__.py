@@ -1,6 +1,6 @@
 import sys
 
-from benchmarks import calibration, epochs, harness, pipelines, runs, versus
+from benchmarks import calibration, epochs, harness, parquet, pipelines, runs, versus
 
 GROUPS = {
     "standard": epochs.standard,
@@ -23,6 +23,7 @@ GROUPS = {
     "csv": pipelines.csv,
     "db": pipelines.db,
     "stream": pipelines.stream,
+    "parquet": parquet.parquet,
 }
 
 if unknown := set(sys.argv[1:]) - set(GROUPS):

@@ -8,6 +8,7 @@ import random
 import time
 from dataclasses import replace
 
+from xbench import scenarios
 from xbench.datasets import generate
 from xbench.plan import cases
 from xbench.plan.study import assemble
@@ -22,17 +23,17 @@ def dataset(scenario, **settings):
     return generate.fetch(scenario, recipe, 0)
 
 
-def _serve(name, work, warms_up, line):
+def _serve(name, scenario, work, warms_up, line):
     retain_freed_memory()
     os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
     function = pkgutil.resolve_name(name)
     built = None if inspect.isgeneratorfunction(function) else function(work)
-    paired = hasattr(work, "columns") or hasattr(work, "sub_db")
+    records_in = scenarios.batches_of(scenario)(work).count
 
     def one_pass():
         began, count = time.perf_counter(), 0
         for batch in function(work) if built is None else built:
-            count += len(batch[0] if paired else batch)
+            count += records_in(batch)
             last = time.perf_counter()
         return count, last - began
 
@@ -54,9 +55,8 @@ class Bare:
         self.name = name.rpartition(":")[2]
         spawn = multiprocessing.get_context("spawn")
         self.line, theirs = spawn.Pipe()
-        self.process = spawn.Process(
-            target=_serve, args=[name, replace(data.workload, workers=workers, epochs=epochs), warms_up, theirs]
-        )
+        work = replace(data.workload, workers=workers, epochs=epochs)
+        self.process = spawn.Process(target=_serve, args=[name, data.scenario, work, warms_up, theirs])
         self.process.start()
         theirs.close()
         self()

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from xbench.records import Hashes, _mix, hash_blobs
+from xbench.records import Hashes, hash_blobs, mix
 from xbench.scenarios.parquet.workload import Field, FieldType
 
 _NAN = 0x7FF8000000000000
@@ -34,7 +34,7 @@ def hash_columns(columns: Mapping[Field, Values]) -> Hashes:
         words = _words(values.items, field.type)
         if values.lengths is not None:
             words = _hash_lists(words, values.lengths.astype(np.int64))
-        rows = _mix(rows + words + _STRIDE)
+        rows = mix(rows + words + _STRIDE)
     return rows
 
 
@@ -57,6 +57,6 @@ def _hash_lists(words: Hashes, lengths: NDArray[np.int64]) -> Hashes:
     starts = ends - lengths
     places = np.arange(1, len(words) + 1) - np.repeat(starts, lengths)
     totals = np.zeros(len(words) + 1, np.uint64)
-    np.cumsum(_mix(words + places.view(np.uint64) * _STRIDE), out=totals[1:])
+    np.cumsum(mix(words + places.view(np.uint64) * _STRIDE), out=totals[1:])
     sums: Hashes = totals[ends] - totals[starts]
     return sums
