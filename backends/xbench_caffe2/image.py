@@ -1,1 +1,28 @@
-"""Image pipelines."""
+"""Images."""
+
+from collections.abc import Iterator
+
+from xbench import ImageWorkload
+from xbench.formats import images, pixels, prefetch
+from xbench.formats.batching import batched
+from xbench.formats.threads import Locked, from_threads
+from xbench_caffe2.base import SHARED_SETTINGS, THREAD_SETTINGS, backend
+
+
+@backend.pipeline("image", supports=SHARED_SETTINGS)
+def shared_reader(work: ImageWorkload) -> Iterator[images.Batch]:
+    """Pillow, in decode threads that share one reader, as in Caffe2's ImageInput."""
+    reader = Locked(batched(images.records(work), work.batch_size))
+
+    def decode() -> Iterator[images.Batch]:
+        for batch in reader:
+            yield images.decode_batch(batch, work, pixels.with_pillow)
+
+    ahead = prefetch.per_worker(work.prefetch or 2 * work.workers, work.workers)
+    yield from from_threads([decode() for _ in range(work.workers)], ahead=ahead)
+
+
+@backend.pipeline("image", supports=THREAD_SETTINGS, label="tuned")
+def simd_threads(work: ImageWorkload) -> Iterator[images.Batch]:
+    """simplejpeg and cykooz.resizer, in threads that each have their own cursor."""
+    yield from images.simd_batches_from_threads(work)

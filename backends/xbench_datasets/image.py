@@ -1,1 +1,98 @@
-"""Image pipelines."""
+"""Images. The `Image` feature would apply EXIF rotation, so these pipelines decode in a `map`."""
+
+import glob
+import tempfile
+from collections.abc import Iterator
+from functools import partial
+from typing import Any
+
+import datasets
+import numpy as np
+
+from xbench import ImageWorkload
+from xbench.formats import images, pixels, prefetch
+from xbench.formats.threads import from_threads
+from xbench_datasets.base import backend
+
+SETTINGS = ["epochs", "shuffle", "deterministic", "ranks"]
+
+
+def from_tar(work: ImageWorkload, worker: int, workers: int) -> Any:
+    parts = images.parts_of(work, worker, workers)
+    features = {work.image_key: datasets.Value("binary")}
+    if work.label_key:
+        features[work.label_key] = datasets.Value("int64")
+    dataset = datasets.load_dataset(
+        "webdataset",
+        data_files=[glob.escape(part.path) for part in parts],
+        features=datasets.Features(features),
+        split="train",
+        streaming=True,
+        cache_dir=tempfile.gettempdir(),
+    )
+    # A reader that shares a shard has no other.
+    first, step = parts[0].first, parts[0].step
+    if step > 1:
+        return dataset.filter(lambda _, number: number % step == first, with_indices=True)
+    return dataset
+
+
+def examples(work: ImageWorkload, worker: int, workers: int) -> Iterator[dict[str, Any]]:
+    for encoded, label in images.one_epoch(work, worker, workers):
+        yield {"image": encoded, "label": label}
+
+
+def stream(work: ImageWorkload, worker: int, workers: int) -> Any:
+    """One reader's share. There is no builder for TFRecords, and `imagefolder` would list and label the files anew."""
+    if work.format == "tar":
+        dataset = from_tar(work, worker, workers)
+    else:
+        dataset = datasets.IterableDataset.from_generator(partial(examples, work, worker, workers))
+    dataset = dataset.repeat(work.epochs)
+    if work.shuffle:
+        return dataset.shuffle(seed=work.seed + worker, buffer_size=work.shuffle)
+    return dataset
+
+
+def record_of(example: dict[str, Any], work: ImageWorkload) -> images.Record:
+    if work.format == "tar":
+        return example[work.image_key], example.get(work.label_key, 0)
+    return example["image"], example["label"]
+
+
+class Batches:
+    """The same stream, anew for each pass."""
+
+    def __init__(self, work: ImageWorkload, decode: images.Decoder, worker: int = 0, workers: int = 1) -> None:
+        def transform(example: dict[str, Any]) -> dict[str, Any]:
+            encoded, label = record_of(example, work)
+            return {"pixels": decode(encoded, work), "target": label}
+
+        self.dataset = stream(work, worker, workers).map(transform)
+        self.batch_size = work.batch_size
+
+    def __iter__(self) -> Iterator[images.Batch]:
+        for batch in self.dataset.iter(self.batch_size):
+            yield np.stack(batch["pixels"]), np.array(batch["target"])
+
+
+class InThreads:
+    def __init__(self, work: ImageWorkload) -> None:
+        self.work = work
+        self.sources = [Batches(work, pixels.with_simd, thread, work.workers) for thread in range(work.workers)]
+
+    def __iter__(self) -> Iterator[images.Batch]:
+        ahead = prefetch.per_worker(prefetch.tuned(self.work), self.work.workers)
+        return from_threads(self.sources, self.work.deterministic, ahead)
+
+
+@backend.pipeline("image", supports=SETTINGS)
+def streaming(work: ImageWorkload) -> Batches:
+    """Pillow, in the `map` of a streaming dataset."""
+    return Batches(work, pixels.with_pillow)
+
+
+@backend.pipeline("image", supports=["workers", "prefetch", *SETTINGS], label="tuned")
+def simd_threads(work: ImageWorkload) -> InThreads:
+    """simplejpeg and cykooz.resizer, in threads that each have a streaming dataset."""
+    return InThreads(work)

@@ -1,1 +1,128 @@
-"""Image pipelines."""
+"""Images."""
+
+import os
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import tensorflow as tf
+
+from xbench import ImageWorkload
+from xbench.formats import images, prefetch
+from xbench.formats.batching import batched, repeated
+from xbench_tensorflow.base import WORKER_SETTINGS, as_written, backend, plain
+from xbench_tensorflow.bridge import strings
+
+# The most images that one call into Python brings.
+HAND_OVER = 16
+
+
+def from_folder(work: ImageWorkload) -> tf.data.Dataset:
+    """Names, not bytes: the files are read in the parallel `map`."""
+    paths = [os.fsencode(path) for path in work.files]
+    files = tf.data.Dataset.from_tensor_slices((paths, tf.constant(work.labels, tf.int64)))
+    return files.shard(work.ranks, work.rank).repeat(work.epochs)
+
+
+def from_tfrecords(work: ImageWorkload) -> tf.data.Dataset:
+    features = {work.image_key: tf.io.FixedLenFeature([], tf.string)}
+    if work.label_key:
+        features[work.label_key] = tf.io.FixedLenFeature([], tf.int64)
+
+    @plain
+    def parse(record: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+        example = tf.io.parse_single_example(record, features)
+        return example[work.image_key], example.get(work.label_key, tf.constant(0, tf.int64))
+
+    parts = images.parts_of(work)
+    paths = [os.fsencode(part.path) for part in parts]
+    records = tf.data.TFRecordDataset(paths, num_parallel_reads=min(work.workers, len(paths)))
+    # A rank that shares a file has no other.
+    return records.shard(parts[0].step, parts[0].first).repeat(work.epochs).map(parse)
+
+
+def from_tar(work: ImageWorkload) -> tf.data.Dataset:
+    """TensorFlow has no op for tar, so Python reads the shards."""
+
+    def read() -> Iterator[Any]:
+        for group in batched(repeated(lambda: images.one_epoch(work), work.epochs), HAND_OVER):
+            encoded, labels = zip(*group, strict=True)
+            yield strings(encoded), np.array(labels, np.int64)
+
+    signature = tf.TensorSpec([None], tf.string), tf.TensorSpec([None], tf.int64)
+    return tf.data.Dataset.from_generator(read, output_signature=signature).prefetch(1).unbatch()
+
+
+def records(work: ImageWorkload) -> tf.data.Dataset:
+    """This rank's (source, label) pairs, repeated and shuffled."""
+    open_data = {"folder": from_folder, "tar": from_tar, "tfrecord": from_tfrecords}[work.format]
+    if work.shuffle:
+        return open_data(work).shuffle(work.shuffle, seed=work.seed)
+    return open_data(work)
+
+
+@plain
+def encoded_of(source: tf.Tensor, work: ImageWorkload) -> tf.Tensor:
+    if work.format == "folder":
+        return tf.io.read_file(source)
+    return source
+
+
+@plain
+def square(shape: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor, tf.Tensor]:
+    """Its top, left and side."""
+    side = tf.minimum(shape[0], shape[1]) * 7 // 8
+    return (shape[0] - side) // 2, (shape[1] - side) // 2, side
+
+
+@plain
+def decode_then_crop(encoded: tf.Tensor) -> tf.Tensor:
+    # Despite its name, this decodes PNGs too.
+    image = tf.io.decode_jpeg(encoded, channels=3)
+    top, left, side = square(tf.shape(image))
+    return tf.slice(image, [top, left, 0], [side, side, 3])
+
+
+@plain
+def decode_square(encoded: tf.Tensor) -> tf.Tensor:
+    top, left, side = square(tf.io.extract_jpeg_shape(encoded))
+    return tf.io.decode_and_crop_jpeg(encoded, [top, left, side, side], channels=3)
+
+
+@plain
+def resize(crop: tf.Tensor, work: ImageWorkload) -> tf.Tensor:
+    return tf.cast(tf.image.resize(crop, [work.size, work.size], antialias=work.antialias), tf.uint8)
+
+
+@backend.pipeline("image", supports=WORKER_SETTINGS)
+def parallel_map(work: ImageWorkload) -> tf.data.Dataset:
+    """TensorFlow's `decode_jpeg` and `resize`, in a parallel `map`."""
+
+    @plain
+    def load(source: tf.Tensor, label: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+        return resize(decode_then_crop(encoded_of(source, work)), work), label
+
+    return (
+        records(work)
+        .map(load, num_parallel_calls=tf.data.AUTOTUNE, deterministic=work.deterministic)
+        .batch(work.batch_size)
+        .prefetch(work.prefetch or tf.data.AUTOTUNE)
+    )
+
+
+@backend.pipeline("image", supports=WORKER_SETTINGS, label="tuned")
+def decode_and_crop(work: ImageWorkload) -> tf.data.Dataset:
+    """TensorFlow's `decode_and_crop_jpeg`, which skips what lies outside the square, and `resize`."""
+
+    @plain
+    def load(source: tf.Tensor, label: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+        encoded = encoded_of(source, work)
+        crop = tf.cond(tf.io.is_jpeg(encoded), lambda: decode_square(encoded), lambda: decode_then_crop(encoded))
+        return resize(crop, work), label
+
+    # Two calls for each worker, so that none waits for the next image to be handed out.
+    decoded = records(work).map(load, num_parallel_calls=2 * work.workers, deterministic=work.deterministic)
+    options = tf.data.Options()
+    options.threading.private_threadpool_size = work.workers
+    options.threading.max_intra_op_parallelism = 1
+    return as_written(decoded.batch(work.batch_size).prefetch(prefetch.tuned(work)).with_options(options))

@@ -1,7 +1,7 @@
 """Making a dataset from a recipe."""
 
 import shutil
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Generic, Self
@@ -35,6 +35,10 @@ class Recipe(Generic[Work]):
     def resized(self, records: int) -> Self:
         """The same kind of data, with about that many records."""
         return replace(self, records=records, files=min(self.files, records))
+
+    def spanning(self, versions: Sequence[Work]) -> Work:
+        """The workload for the first of these versions' files, which the others are to overwrite in turn."""
+        return versions[0]
 
     def size_bytes(self) -> int:
         """About how much disk it takes."""

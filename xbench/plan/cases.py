@@ -158,6 +158,7 @@ class _Drafter:
             recipe = self.scenario.recipe(settings, self.preset.scale)
         else:
             of_data = {each.name for each in self.settings if each.role is Role.DATA}
+            of_data -= self.chosen.keys() & set(self.scenario.repacks)
             settings = {key: value for key, value in settings.items() if key not in of_data}
         case = Case(self._name(settings), self.source.scenario, settings, [], self.source.data)
         case = replace(case, proof_records=self.preset.proof_records)

@@ -68,7 +68,7 @@ def _takers(key: str, names: Sequence[str]) -> dict[str, Setting]:
 
 
 def _refuse_data_settings(takers: dict[str, Setting]) -> None:
-    for setting in takers.values():
-        if setting.role is Role.DATA:
+    for name, setting in takers.items():
+        if setting.role is Role.DATA and setting.name not in scenarios.get(name).repacks:
             way_out = f"Use {_FLAGS[setting.name]}." if setting.name in _FLAGS else "Leave it out."
             raise XbenchError(f"'{setting.name}' shapes generated data, so it can't go with --data. {way_out}")

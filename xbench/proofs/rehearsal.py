@@ -39,7 +39,8 @@ def miniature(stage: Stage, entry: Entry, versions: int) -> Iterator[tuple[Stage
         datasets = []
         for seed in range(versions):
             datasets.append(generate.write(stage.case.scenario, recipe, Path(folder, str(seed)), seed))
-        yield replace(stage, dataset=datasets[0], case=one_rank), datasets
+        first = replace(datasets[0], workload=recipe.spanning([dataset.workload for dataset in datasets]))
+        yield replace(stage, dataset=first, case=one_rank), datasets
 
 
 class _Rehearsal:

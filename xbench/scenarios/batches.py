@@ -35,6 +35,10 @@ class Batches(Generic[Work]):
         """A hash for each record. Raises `Malformed`."""
         raise NotImplementedError
 
+    def evidence(self) -> object:
+        """Whatever else of the hashed batches the scenario's own proofs need. It is pickled."""
+        return None
+
     def items(self, container: Any, what: str) -> list[Any]:
         """A container with an item for each record, as a list. `what` names it in a complaint."""
         if type(container) in (list, tuple):

@@ -25,7 +25,7 @@ class Exercise:
 
 def of_records(small: Settings, has_files: bool) -> Iterator[Exercise]:
     """For any `RecordWorkload`. `small` are settings that make small records; `has_files` is for a `files` setting."""
-    usual = small | {"records": RECORDS}
+    usual: Settings = {"records": RECORDS, **small}
     one_file: Settings = {"files": 1} if has_files else {}
     many_files: Settings = {"files": 8} if has_files else {}
     share = "Give each worker its own share, and let a worker have none."

@@ -33,6 +33,7 @@ class Auditor:
         delivery.records = ledger.records
         delivery.digest = ledger.digest
         delivery.containers = ", ".join(self.form.containers)
+        delivery.evidence = self.form.evidence()
         return delivery
 
     def _hash_all(

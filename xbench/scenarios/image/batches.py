@@ -1,3 +1,107 @@
-from xbench.scenarios.batches import Batches
+"""A batch is `(images, labels)`. An image gets the hash of the dataset's image that it shows."""
 
-BATCHES = Batches
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from xxhash import xxh3_64_intdigest
+
+from xbench.records import Hashes
+from xbench.scenarios.batches import Batches, Malformed, pair
+from xbench.scenarios.image.gallery import Gallery, Luma, Thumbnail, luma, pixel_distance, thumbnail
+from xbench.scenarios.image.workload import ImageWorkload
+
+_STRANGERS_KEPT = 9
+
+
+@dataclass(frozen=True)
+class Stranger:
+    """A delivered image that the dataset doesn't have under that label."""
+
+    place: int
+    thumbnail: Thumbnail
+    label: int
+
+
+@dataclass(frozen=True)
+class Likeness:
+    """The delivered image that is most like one of the gallery's sample."""
+
+    distance: float
+    luma: Luma
+
+
+@dataclass
+class Evidence:
+    images: int = 0
+    strangers: int = 0
+    first_strangers: list[Stranger] = field(default_factory=list)
+    # By hash.
+    likenesses: dict[int, Likeness] = field(default_factory=dict)
+
+
+class Images(Batches[ImageWorkload]):
+    @cached_property
+    def galleries(self) -> list[Gallery]:
+        return [Gallery(folder) for folder in self.work.galleries]
+
+    @cached_property
+    def seen(self) -> Evidence:
+        return Evidence()
+
+    def evidence(self) -> Evidence:
+        return self.seen
+
+    def count(self, batch: Any) -> int:
+        return len(batch[0])
+
+    def hashes(self, batch: Any) -> Hashes:
+        image_container, label_container = pair(batch, "(images, labels)")
+        images = self._images(image_container)
+        labels = self.items(label_container, "labels")
+        if not all(type(label) is int or isinstance(label, np.integer) for label in labels):
+            raise Malformed("labels must be integers, one for each image")
+        if len(labels) != len(images):
+            raise Malformed(f"a batch has {len(images):,} images, but {len(labels):,} labels")
+        hashes = [self._hash(image, int(label)) for image, label in zip(images, labels, strict=True)]
+        return np.array(hashes, np.uint64)
+
+    def _images(self, container: Any) -> NDArray[np.uint8]:
+        size = self.work.size
+        images = self.array(container)
+        if images is None:
+            found = f"a {type(container).__qualname__}"
+        elif images.dtype == np.uint8 and images.shape[1:] == (size, size, 3):
+            return images
+        elif images.dtype == np.uint8 and images.shape[1:] == (3, size, size):
+            return images.transpose(0, 2, 3, 1)
+        else:
+            found = f"{images.dtype} of shape {list(images.shape)}"
+        raise Malformed(f"images must be one uint8 tensor [records, {size}, {size}, 3], or channels first, not {found}")
+
+    def _hash(self, image: NDArray[np.uint8], label: int) -> int:
+        self.seen.images += 1
+        small = thumbnail(image)
+        for gallery in self.galleries:
+            found = gallery.identify(small, label)
+            if found is not None:
+                self._keep_if_sampled(image, found, gallery)
+                return found
+        self.seen.strangers += 1
+        if len(self.seen.first_strangers) < _STRANGERS_KEPT:
+            self.seen.first_strangers.append(Stranger(self.seen.images, small, label))
+        return xxh3_64_intdigest(small.tobytes())
+
+    def _keep_if_sampled(self, image: NDArray[np.uint8], hash: int, gallery: Gallery) -> None:
+        if hash not in gallery.sample:
+            return
+        delivered = luma(image)
+        distance = pixel_distance(delivered, gallery.sample_luma(hash))
+        # Look-alikes share a hash, and only one of them is the sampled image.
+        if hash not in self.seen.likenesses or distance < self.seen.likenesses[hash].distance:
+            self.seen.likenesses[hash] = Likeness(distance, delivered)
+
+
+BATCHES = Images

@@ -1,11 +1,83 @@
-from xbench.scenarios.base import Scenario
+"""The image scenario's presets, data, proofs and exercises."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import ClassVar
+
+from xbench.datasets.model import Dataset, DataSpec, Progress
+from xbench.proofs import batch_sizes, determinism, form, freshness, large_data, read_only, records, shuffle
+from xbench.scenarios.base import Grid, Scenario, records_in
+from xbench.scenarios.exercises import DELIVER_ALL, FOLLOW_OR_REFUSE, Exercise, of_records
+from xbench.scenarios.image import awkward, fidelity, identity, packing, repacking
+from xbench.scenarios.image.generate import USUAL_BYTES, Jpegs
 from xbench.scenarios.image.workload import ImageWorkload
+from xbench.scenarios.settings import Settings
+
+_USUAL_RECORDS = 512
+_MINIATURE_RECORDS = 12
+_MINIATURE_BYTES = 2**14
+# Enough to show a shuffle, and no batch size or number of workers divides it.
+_EXERCISE_RECORDS = 67
 
 
-class Image(Scenario[ImageWorkload]):
+class Images(Scenario[ImageWorkload]):
     workload = ImageWorkload
-    about = "image"
-    presets = {"quick": [], "standard": [], "classic": []}
+    about = "read, decode, crop, resize and batch images, with their labels"
+    title = ("format",)
+    kinds = ("format",)
+    repacks = ("format",)
+    presets: ClassVar[dict[str, list[Grid]]] = {
+        "quick": [Grid(), Grid({"format": ["tar"]})],
+        # The one format that every backend reads.
+        "standard": [Grid({"format": ["tar"]})],
+        "classic": [],
+    }
+    proofs = (
+        read_only.prove,
+        form.prove,
+        identity.prove,
+        records.prove,
+        large_data.prove,
+        fidelity.prove,
+        batch_sizes.prove,
+        shuffle.prove,
+        determinism.prove,
+        freshness.prove,
+    )
+
+    def recipe(self, settings: Settings, scale: float) -> Jpegs:
+        sized = ImageWorkload(size=int(settings["size"]), antialias=bool(settings["antialias"]))
+        layout = packing.as_format(sized, str(settings["format"]))
+        count = records_in(settings, scale, suited=_USUAL_RECORDS, least=1, most=_USUAL_RECORDS)
+        files = count if layout.format == "folder" else min(count, int(settings["files"]))
+        return Jpegs(layout, count, USUAL_BYTES, files)
+
+    def miniature(self, work: ImageWorkload, records: int) -> Jpegs:
+        records = min(records, _MINIATURE_RECORDS)
+        layout = replace(work, files=[], labels=[])
+        return Jpegs(layout, records, _MINIATURE_BYTES, min(len(work.files), records // 2), is_miniature=True)
+
+    def adapt(self, dataset: Dataset, settings: Settings, progress: Progress) -> Dataset:
+        return repacking.for_case(dataset, settings, progress)
+
+    def shards(self, work: ImageWorkload) -> int:
+        if work.format == "folder":
+            return 1
+        return len(work.files)
+
+    def exercises(self, folder: Path) -> Iterator[Exercise]:
+        unusual = DataSpec(str(awkward.write(folder / "awkward-images")))
+        convert = "Convert each image to RGB, tell JPEG from PNG by content, and don't apply EXIF rotation."
+        for name in ("folder", "tar", "tfrecord"):
+            yield Exercise(f"format={name}, with unusual files", convert, {"format": name, "batch_size": 4}, unusual)
+
+        small: Settings = {"size": 64, "records": _EXERCISE_RECORDS}
+        for name in ("folder", "tar"):
+            plain = small | {"format": name, "antialias": False}
+            yield Exercise(f"format={name}, size=64 and antialias=false", f"{FOLLOW_OR_REFUSE} {DELIVER_ALL}", plain)
+            for exercise in of_records(small | {"format": name}, has_files=True):
+                yield replace(exercise, title=f"format={name}, {exercise.title}")
 
 
-SCENARIO = Image()
+SCENARIO = Images()

@@ -1,0 +1,147 @@
+"""Labelled images in a folder, in tar shards or in TFRecords: read in order or by number, and batched."""
+
+import os
+import tarfile
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import chain, islice
+
+import numpy as np
+from numpy.typing import NDArray
+
+from xbench.formats import pixels, prefetch, tar, tfrecord
+from xbench.formats.batching import batched, repeated, shuffled
+from xbench.formats.example import Example
+from xbench.formats.shards import Part, divide
+from xbench.formats.threads import from_threads
+from xbench.scenarios.image.workload import ImageWorkload
+
+# An image file's bytes, and its label.
+Record = tuple[bytes, int]
+Batch = tuple[pixels.Pixels, NDArray[np.int64]]
+Decoder = Callable[[bytes, ImageWorkload], pixels.Pixels]
+
+
+def read_file(path: str) -> bytes:
+    with open(path, "rb", buffering=0) as file:
+        return file.read()
+
+
+def parse_example(serialised: bytes, work: ImageWorkload) -> Record:
+    features = Example.FromString(serialised).features.feature
+    encoded = features[work.image_key].bytes_list.value[0]
+    if not work.label_key:
+        return encoded, 0
+    return encoded, features[work.label_key].int64_list.value[0]
+
+
+def label_in(archive: tarfile.TarFile, sample: tar.Sample, work: ImageWorkload) -> int:
+    if not work.label_key:
+        return 0
+    return int(tar.contents(archive, sample[work.label_key]))
+
+
+def read_part(part: Part, work: ImageWorkload) -> Iterator[Record]:
+    if work.format == "tar":
+        with tarfile.open(part.path, "r:") as archive:
+            for sample in islice(tar.samples(archive), part.first, None, part.step):
+                yield tar.contents(archive, sample[work.image_key]), label_in(archive, sample, work)
+    else:
+        with open(part.path, "rb") as file:
+            for serialised in islice(tfrecord.read_each(file), part.first, None, part.step):
+                yield parse_example(serialised, work)
+
+
+def parts_of(work: ImageWorkload, worker: int = 0, workers: int = 1) -> list[Part]:
+    """The shards that one worker of this rank reads. Where they are too few, each takes alternate records of one."""
+    of_rank = divide([Part(path) for path in work.files], work.rank, work.ranks)
+    return divide(of_rank, worker, workers)
+
+
+def numbers_of(work: ImageWorkload, worker: int = 0, workers: int = 1) -> range:
+    """The same for a folder: positions in `work.files`."""
+    return range(work.rank, len(work.files), work.ranks)[worker::workers]
+
+
+def one_epoch(work: ImageWorkload, worker: int = 0, workers: int = 1) -> Iterator[Record]:
+    if work.format == "folder":
+        for number in numbers_of(work, worker, workers):
+            yield read_file(work.files[number]), work.labels[number]
+    else:
+        for part in parts_of(work, worker, workers):
+            yield from read_part(part, work)
+
+
+def records(work: ImageWorkload, worker: int = 0, workers: int = 1) -> Iterator[Record]:
+    """One worker's share of a pass, still encoded."""
+    own = repeated(lambda: one_epoch(work, worker, workers), work.epochs)
+    return shuffled(own, work, worker)
+
+
+def decode_batch(batch: Sequence[Record], work: ImageWorkload, decode: Decoder) -> Batch:
+    images = np.empty((len(batch), work.size, work.size, 3), np.uint8)
+    labels = np.empty(len(batch), np.int64)
+    for row, (encoded, label) in enumerate(batch):
+        images[row] = decode(encoded, work)
+        labels[row] = label
+    return images, labels
+
+
+def batches(work: ImageWorkload, worker: int, workers: int, decode: Decoder) -> Iterator[Batch]:
+    for batch in batched(records(work, worker, workers), work.batch_size):
+        yield decode_batch(batch, work, decode)
+
+
+def simd_batches_from_threads(work: ImageWorkload) -> Iterator[Batch]:
+    """Batches that `work.workers` threads have read and decoded, each from its own share."""
+    sources = [batches(work, thread, work.workers, pixels.with_simd) for thread in range(work.workers)]
+    ahead = prefetch.per_worker(prefetch.tuned(work), work.workers)
+    return from_threads(sources, work.deterministic, ahead)
+
+
+@dataclass(frozen=True, slots=True)
+class Place:
+    """Where a record lies. A TFRecord holds its own size and label."""
+
+    path: str
+    offset: int = 0
+    size: int = -1
+    label: int = 0
+
+
+class Indexed:
+    """Records by number. Shards have no index, so their headers are all read here first."""
+
+    def __init__(self, work: ImageWorkload) -> None:
+        self.work = work
+        if work.format == "folder":
+            self.places = [Place(path, label=label) for path, label in zip(work.files, work.labels, strict=True)]
+        elif work.format == "tar":
+            self.places = list(chain.from_iterable(map(self._in_tar, work.files)))
+        else:
+            self.places = list(chain.from_iterable(map(self._in_tfrecord, work.files)))
+
+    def __len__(self) -> int:
+        return len(self.places)
+
+    def __getitem__(self, number: int) -> Record:
+        place = self.places[number]
+        with open(place.path, "rb") as file:
+            file.seek(place.offset)
+            if self.work.format == "tfrecord":
+                return parse_example(next(tfrecord.read_each(file)), self.work)
+            return file.read(place.size), place.label
+
+    def _in_tar(self, path: str) -> Iterator[Place]:
+        with tarfile.open(path, "r:") as archive:
+            for sample in tar.samples(archive):
+                image = sample[self.work.image_key]
+                yield Place(path, image.offset_data, image.size, label_in(archive, sample, self.work))
+
+    def _in_tfrecord(self, path: str) -> Iterator[Place]:
+        offset = 0
+        with open(path, "rb", buffering=0) as file:
+            while length := os.pread(file.fileno(), 8, offset):
+                yield Place(path, offset)
+                # The length, the payload, and a CRC for each.
+                offset += 16 + int.from_bytes(length, "little")

@@ -1,0 +1,72 @@
+"""From an image file's bytes to its central square at the wanted size. EXIF rotation is ignored, and alpha dropped."""
+
+import io
+
+import numpy as np
+import simplejpeg
+from cykooz_resizer import Algorithm, FilterType, ImageData, PixelType, ResizeOptions, Resizer
+from numpy.typing import NDArray
+from PIL import Image
+
+from xbench.scenarios.image.workload import ImageWorkload
+
+# RGB, as [height, width, 3].
+Pixels = NDArray[np.uint8]
+
+JPEG_START = b"\xff\xd8\xff"
+PNG_START = b"\x89PNG\r\n\x1a\n"
+
+
+def square(width: int, height: int) -> tuple[int, int, int, int]:
+    """Its left, top, right and bottom."""
+    side = min(width, height) * 7 // 8
+    left = (width - side) // 2
+    top = (height - side) // 2
+    return left, top, left + side, top + side
+
+
+def open_rgb(encoded: bytes) -> Image.Image:
+    image = Image.open(io.BytesIO(encoded))
+    # Pillow warns when it drops a palette's alpha.
+    image.info.pop("transparency", None)
+    if image.mode == "RGB":
+        return image
+    return image.convert("RGB")
+
+
+def resize(crop: Image.Image, size: int, antialias: bool) -> Pixels:
+    if antialias:
+        return np.array(crop.resize((size, size), Image.Resampling.BILINEAR))
+    # Pillow's `resize` always antialiases.
+    scale = crop.width / size
+    matrix = scale, 0, 0, 0, scale, 0
+    return np.array(crop.transform((size, size), Image.Transform.AFFINE, matrix, Image.Resampling.BILINEAR))
+
+
+def crop_and_resize(image: Image.Image, work: ImageWorkload) -> Pixels:
+    return resize(image.crop(square(*image.size)), work.size, work.antialias)
+
+
+def with_pillow(encoded: bytes, work: ImageWorkload) -> Pixels:
+    """As most guides do it."""
+    return crop_and_resize(open_rgb(encoded), work)
+
+
+def with_simd(encoded: bytes, work: ImageWorkload) -> Pixels:
+    """simplejpeg's decoder and cykooz.resizer, which both use SIMD and release the GIL. The result is read-only."""
+    if encoded.startswith(JPEG_START):
+        # A strict decoder would refuse harmless flaws, such as stray bytes between segments.
+        image = simplejpeg.decode_jpeg(encoded, strict=False)
+    else:
+        image = np.asarray(open_rgb(encoded))
+    height, width, _ = image.shape
+    left, top, right, bottom = square(width, height)
+    crop = ImageData(right - left, bottom - top, PixelType.U8x3, image[top:bottom, left:right].tobytes())
+
+    algorithm = Algorithm.convolution if work.antialias else Algorithm.interpolation
+    options = ResizeOptions()
+    # `ResizeAlg` has no way to ask for `interpolation`.
+    options.rust_options = options.rust_options.set_resize_alg(algorithm.value, FilterType.bilinear.value, 2)
+    resized = ImageData(work.size, work.size, PixelType.U8x3)
+    Resizer().resize(crop, resized, options)
+    return np.frombuffer(resized.get_buffer(), np.uint8).reshape(work.size, work.size, 3)

@@ -1,0 +1,51 @@
+"""WebDataset's tar shards: a sample is a run of files whose names agree up to their first dot."""
+
+import io
+import tarfile
+from collections.abc import Iterable, Iterator
+from itertools import groupby
+from typing import BinaryIO
+
+# A sample's files, by what follows that dot.
+Sample = dict[str, tarfile.TarInfo]
+
+
+def is_header(start: bytes) -> bool:
+    return start[257:263] in (b"ustar\0", b"ustar ")
+
+
+def members(archive: tarfile.TarFile) -> Iterator[tarfile.TarInfo]:
+    while member := archive.next():
+        # The archive would keep every header.
+        archive.members.clear()  # type: ignore[attr-defined]
+        yield member
+
+
+def samples(archive: tarfile.TarFile) -> Iterator[Sample]:
+    files = filter(tarfile.TarInfo.isfile, members(archive))
+    for _, run in groupby(files, key_of):
+        yield {suffix_of(member): member for member in run}
+
+
+def key_of(member: tarfile.TarInfo) -> str:
+    folder, slash, name = member.name.rpartition("/")
+    return folder + slash + name.partition(".")[0]
+
+
+def suffix_of(member: tarfile.TarInfo) -> str:
+    name = member.name.rpartition("/")[2]
+    return name.partition(".")[2]
+
+
+def contents(archive: tarfile.TarFile, member: tarfile.TarInfo) -> bytes:
+    file = archive.extractfile(member)
+    assert file
+    return file.read()
+
+
+def write(file: BinaryIO, named_contents: Iterable[tuple[str, bytes]]) -> None:
+    with tarfile.open(fileobj=file, mode="w", format=tarfile.USTAR_FORMAT) as archive:
+        for name, data in named_contents:
+            member = tarfile.TarInfo(name)
+            member.size = len(data)
+            archive.addfile(member, io.BytesIO(data))

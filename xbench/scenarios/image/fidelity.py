@@ -1,0 +1,112 @@
+"""Proof, on a sample at full size, that images were cropped and resized as asked.
+
+Honest decoders differ from each other by more than a wrong filter changes a smooth photograph. So besides being near
+the right pixels, an image must not be clearly nearer to what one of the usual mistakes would give.
+"""
+
+from collections import Counter
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import cast
+
+import numpy as np
+from PIL import Image
+
+from xbench.formats import pixels
+from xbench.proofs.candidate import Candidate
+from xbench.proofs.finding import Fault, Finding
+from xbench.scenarios.image.batches import Evidence, Likeness
+from xbench.scenarios.image.gallery import Gallery, Luma, luma, pixel_distance
+from xbench.scenarios.image.survey import SAMPLE
+from xbench.scenarios.image.workload import ImageWorkload
+from xbench.scenarios.settings import spell
+from xbench.site.stage import Stage
+
+# In levels of 255. An image that is further than this from the right pixels is off...
+TOLERANCE = 2.0
+# ...and one that is nearer than this differs only by rounding.
+ROUNDING = 0.6
+# In between, it is off if its distance from a mistake is under this share of its distance from the right pixels.
+CLEARLY_NEARER = 0.8
+# An entry is wrong if more than this share of the sample is off.
+MOST_OFF = 0.125
+
+_UNKNOWN = "another filter, a shifted square, or pixels that were scaled or compressed on the way"
+
+
+@dataclass(frozen=True)
+class Mistake:
+    cause: str
+    luma: Luma
+
+
+def prove(candidate: Candidate) -> Finding | None:
+    # A pass that was stopped may not have met the sample.
+    if candidate.is_partial:
+        assert candidate.on_slice
+        candidate = candidate.on_slice
+    likenesses: dict[int, Likeness] = {}
+    for one_pass in candidate.passes():
+        for hash, likeness in cast(Evidence, one_pass.delivery.evidence).likenesses.items():
+            if hash not in likenesses or likeness.distance < likenesses[hash].distance:
+                likenesses[hash] = likeness
+    problem = candidate.sites[0].run(_problem, candidate.case, likenesses)
+    if problem:
+        return Finding(Fault.WRONG_RECORDS, problem)
+    return None
+
+
+def _problem(stage: Stage, likenesses: dict[int, Likeness]) -> str | None:
+    return problem(cast(ImageWorkload, stage.dataset.workload), likenesses)
+
+
+def problem(work: ImageWorkload, likenesses: dict[int, Likeness]) -> str | None:
+    sample = Gallery(work.galleries[0]).sample
+    causes: Counter[str] = Counter()
+    distances = []
+    for hash, likeness in likenesses.items():
+        cause = fault_of(likeness, sample[hash].read_bytes(), work)
+        if cause:
+            causes[cause] += 1
+            distances.append(likeness.distance)
+    if len(distances) <= MOST_OFF * len(likenesses):
+        return None
+    return (
+        f"the pixels of {len(distances)} of {len(likenesses)} sampled images are off, typically by "
+        f"{np.median(distances):.1f} levels of 255. Likely cause: {causes.most_common(1)[0][0]}"
+    )
+
+
+def fault_of(likeness: Likeness, encoded: bytes, work: ImageWorkload) -> str | None:
+    if likeness.distance <= ROUNDING:
+        return None
+    mistakes = _mistakes(encoded, work.size, work.antialias)
+    distances = [pixel_distance(likeness.luma, mistake.luma) for mistake in mistakes]
+    if min(distances) < CLEARLY_NEARER * likeness.distance:
+        return mistakes[np.argmin(distances)].cause
+    if likeness.distance > TOLERANCE:
+        return _UNKNOWN
+    return None
+
+
+@lru_cache(SAMPLE)
+def _mistakes(encoded: bytes, size: int, antialias: bool) -> list[Mistake]:
+    image = pixels.open_rgb(encoded)
+    left, top, right, bottom = pixels.square(*image.size)
+    crop = image.crop((left, top, right, bottom))
+    right_pixels = pixels.resize(crop, size, antialias)
+    # OpenCV and torch take the pixel at a cell's corner, and the others the one at its centre.
+    corners = np.arange(size) * crop.width // size
+    shrunk = crop.reduce(2 ** max(1, (crop.width // size).bit_length()))
+    nearest = "nearest-neighbour resizing, not bilinear"
+    wrong_pixels = [
+        (f"it resizes with antialias={spell(not antialias)}", pixels.resize(crop, size, not antialias)),
+        (nearest, np.asarray(crop.resize((size, size), Image.Resampling.NEAREST))),
+        (nearest, np.asarray(crop)[corners][:, corners]),
+        ("it decodes below the target size, and enlarges", pixels.resize(shrunk, size, antialias=True)),
+        ("the channels are BGR, not RGB", right_pixels[:, :, ::-1]),
+    ]
+    for across, down in ((1, 0), (-1, 0), (0, 1), (0, -1)):
+        shifted = image.crop((left + across, top + down, right + across, bottom + down))
+        wrong_pixels.append(("the square is shifted", pixels.resize(shifted, size, antialias)))
+    return [Mistake(cause, luma(each)) for cause, each in wrong_pixels]

@@ -1,0 +1,147 @@
+"""Telling which of a dataset's images a delivered one is, though no two decoders give quite the same pixels.
+
+A thumbnail is the means of 8 by 8 blocks. A gallery holds those of a dataset, sorted into the cells of a grid over
+their coarsest features, so that a search reads only a few however many there are.
+"""
+
+from collections.abc import Iterator
+from functools import cache, cached_property
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from xbench.records import Hashes
+
+Thumbnail = NDArray[np.float32]
+Luma = NDArray[np.float32]
+Rows = NDArray[np.intp]
+
+# Distances are root mean squares, in levels of 255. An honest pipeline's thumbnail is nearly always this close...
+SURE = 1.0
+# ...and always this close.
+TOLERANCE = 3.5
+
+BLOCKS = 8
+THUMBNAIL_VALUES = BLOCKS * BLOCKS * 3
+
+# A fast decoder, or a cast that truncates, darkens a whole channel by a level or so. That counts for less.
+_BRIGHTNESS_WEIGHT = 0.3
+# Over twice the tolerance, so that a search spans at most two cells in each direction.
+_CELL = 8
+_WAVES = ((0, 0), (0, 1), (1, 0), (1, 1), (0, 2), (2, 0), (1, 2), (2, 1))
+# A cell's key is the sum of its coordinates and the label, each times one of these.
+_SALTS = [pow(0x9E3779B97F4A7C15, power, 2**64) for power in range(1, len(_WAVES) + 2)]
+_ROWS_AT_ONCE = 256
+_LUMA = np.array([0.299, 0.587, 0.114], np.float32)
+
+
+def thumbnail(image: NDArray[np.uint8]) -> Thumbnail:
+    size = len(image)
+    edges, weights = _blocks(size)
+    bands = np.empty((BLOCKS, size, 3), np.float32)
+    for band in range(BLOCKS):
+        bands[band] = image[edges[band] : edges[band + 1]].sum(axis=0, dtype=np.uint16)
+    means = (weights @ bands / np.diff(edges).astype(np.float32)[:, None, None]).reshape(-1, 3)
+    means -= np.float32(1 - _BRIGHTNESS_WEIGHT) * means.mean(axis=0)
+    flat: Thumbnail = means.ravel()
+    return flat
+
+
+@cache
+def _blocks(size: int) -> tuple[list[int], NDArray[np.float32]]:
+    """Their edges along a side, and the matrix that averages over each."""
+    edges = [size * block // BLOCKS for block in range(BLOCKS + 1)]
+    weights = np.zeros((BLOCKS, size), np.float32)
+    for block in range(BLOCKS):
+        weights[block, edges[block] : edges[block + 1]] = 1 / (edges[block + 1] - edges[block])
+    return edges, weights
+
+
+def distances(thumbnails: NDArray[np.floating], one: Thumbnail) -> NDArray[np.float32]:
+    differences = thumbnails.astype(np.float32) - one
+    squares: NDArray[np.float32] = np.einsum("ij,ij->i", differences, differences)
+    return np.sqrt(squares / np.float32(THUMBNAIL_VALUES))
+
+
+def luma(image: NDArray[np.uint8]) -> Luma:
+    """An image's brightness. Its rim is left out, since some resizers blend in what lies outside the square."""
+    rim = len(image) // 16
+    inner: Luma = np.einsum("ijk,k->ij", image[rim:-rim, rim:-rim].astype(np.float32), _LUMA)
+    return inner
+
+
+def pixel_distance(one: Luma, other: Luma) -> float:
+    """A difference in overall brightness doesn't count."""
+    return float(np.std(one - other))
+
+
+@cache
+def _features() -> NDArray[np.float32]:
+    """Cosine waves, scaled so that no feature of two thumbnails differs by more than their distance."""
+    phases = (np.arange(BLOCKS) + 0.5) * np.pi / BLOCKS
+    waves = []
+    for down, across in _WAVES:
+        wave = np.outer(np.cos(down * phases), np.cos(across * phases)).repeat(3)
+        waves.append(wave / np.linalg.norm(wave) / np.sqrt(THUMBNAIL_VALUES))
+    return np.array(waves, np.float32)
+
+
+def cell_keys(one: Thumbnail, label: int, radius: float = 0) -> list[int]:
+    """The thumbnail's own cell first, and then the others that lie within `radius` of it."""
+    keys = [label * _SALTS[-1]]
+    for feature, salt in zip((_features() @ one).tolist(), _SALTS, strict=False):
+        own = round(feature / _CELL)
+        reached = {round((feature - radius) / _CELL), round((feature + radius) / _CELL)} - {own}
+        keys = [key + cell * salt for cell in (own, *reached) for key in keys]
+    return [key % 2**64 for key in keys]
+
+
+class Gallery:
+    """A row for each image, in the order of `keys`. The arrays are mapped, so memory is flat in their number."""
+
+    def __init__(self, folder: str | Path) -> None:
+        self.folder = Path(folder)
+        self.keys: Hashes = self._load("keys")
+        self.thumbnails: NDArray[np.float16] = self._load("thumbnails")
+        self.labels: NDArray[np.int64] = self._load("labels")
+
+    @cached_property
+    def hashes(self) -> Hashes:
+        """Images that are too alike to be told apart share one."""
+        return self._load("hashes")
+
+    @cached_property
+    def sample(self) -> dict[int, Path]:
+        """A few of the image files, by their hash, for the proof at full size."""
+        return {int(path.stem): path for path in sorted(self.folder.glob("*.image"))}
+
+    def sample_luma(self, hash: int) -> Luma:
+        return self._load(str(hash))
+
+    def identify(self, one: Thumbnail, label: int) -> int | None:
+        """The hash of the nearest image with this label. None if there is none within the tolerance."""
+        nearest = None
+        least = TOLERANCE
+        for radius in (0, SURE, TOLERANCE):
+            for rows in self.candidates(one, label, radius):
+                found = distances(self.thumbnails[rows], one)
+                if found.min() <= least:
+                    least = found.min()
+                    nearest = int(self.hashes[rows[found.argmin()]])
+                # Any other image that is so close has the same hash.
+                if least <= SURE:
+                    return nearest
+        return nearest
+
+    def candidates(self, one: Thumbnail, label: int, radius: float) -> Iterator[Rows]:
+        """Among these are all the images with this label that lie within `radius`."""
+        keys = np.array(cell_keys(one, label, radius), np.uint64)
+        starts = self.keys.searchsorted(keys, "left").tolist()
+        ends = self.keys.searchsorted(keys, "right").tolist()
+        for start, end in zip(starts, ends, strict=True):
+            for first in range(start, end, _ROWS_AT_ONCE):
+                yield np.arange(first, min(first + _ROWS_AT_ONCE, end))
+
+    def _load(self, name: str) -> NDArray:  # type: ignore[type-arg]
+        return np.asarray(np.load(self.folder / f"{name}.npy", mmap_mode="r"))

@@ -1,3 +1,0 @@
-from xbench.datasets.intake.base import Intake
-
-INTAKE = Intake()

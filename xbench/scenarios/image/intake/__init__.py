@@ -1,0 +1,146 @@
+"""A user's folder of images, or shards of them."""
+
+from collections import deque
+from collections.abc import Collection, Iterable
+from dataclasses import replace
+from itertools import islice
+from pathlib import Path
+
+from xbench.datasets.intake import options, sources
+from xbench.datasets.intake.base import Description, Estimate, Forcing, Format, Intake
+from xbench.datasets.intake.job import Data, Job, Source, counted, some
+from xbench.datasets.intake.sources import Found
+from xbench.datasets.model import Dataset, DataSpec
+from xbench.errors import XbenchError
+from xbench.formats import tar
+from xbench.records import Ledger
+from xbench.scenarios.image import packing, repacking
+from xbench.scenarios.image.intake import folders, recognise, shards
+from xbench.scenarios.image.survey import Picture, Survey
+from xbench.scenarios.image.workload import ImageWorkload
+
+_OTHER_IMAGES = (".webp", ".bmp", ".gif", ".tif", ".tiff", ".ppm", ".pgm", ".heic", ".avif")
+# However small they are, a preview decodes no more than this many.
+_MOST_TO_PREVIEW = 128
+
+
+class Images(Intake[ImageWorkload]):
+    formats = (
+        Format("folder", forcing=Forcing.NEVER),
+        Format("tar", forcing=Forcing.NEVER, unmistakable=True),
+        Format(recognise.TFRECORD, forcing=Forcing.NEVER),
+    )
+    can_slice = True
+
+    def check_options(self, spec: DataSpec) -> DataSpec:
+        if spec.scenario == "image" and spec.format in ("tfrecord", "example"):
+            return replace(spec, format=recognise.TFRECORD)
+        return spec
+
+    def recognise_folder(self, found: Found, spec: DataSpec) -> Data | None:
+        format = options.implied_format(spec)
+        is_asked_for = spec.scenario == "image" or any(format == each.name for each in self.formats)
+        if not is_asked_for and (spec.scenario or format):
+            return None
+        try:
+            data = recognise.shards(found, is_asked_for) if format != "folder" else None
+            data = data or recognise.images(found, is_asked_for)
+        except OSError as error:
+            raise sources.unreadable(error.filename, error) from None
+        if data and data.format == "folder":
+            return folders.without_strays(data, spec.path)
+        return data
+
+    def recognise_start(self, start: bytes) -> str | None:
+        if tar.is_header(start):
+            return "tar"
+        return None
+
+    def explain_binary(self, source: Source, formats_beside: Collection[str]) -> str | None:
+        if source.path.lower().endswith(_OTHER_IMAGES):
+            return f"{source.path} is an image of a kind that not every backend decodes. Convert it to JPEG or PNG."
+        return None
+
+    def read(self, job: Job) -> Dataset:
+        survey = Survey(ImageWorkload(), job.folder / "gallery")
+        work = _read_folder(job, survey) if job.format == "folder" else _read_shards(job, survey)
+        with Ledger(job.hashes) as ledger:
+            ledger.add(survey.finish())
+        if survey.look_alikes:
+            job.notes.append(
+                f"{survey.look_alikes:,} images look too much like another of their class for the proof to tell "
+                "them apart. Each group of these is checked by its count."
+            )
+        work = replace(work, galleries=(str(survey.folder),))
+        dataset = job.dataset(work, work.files, ledger.records, ledger.digest)
+        return replace(dataset, format=work.format, cleaned=work.files[0].startswith(str(job.folder)))
+
+    def estimate(self, job: Job, sample_bytes: int) -> Estimate:
+        if job.format == "folder":
+            fitting = sample_bytes * len(job.sources) // max(1, job.meter.total)
+            return Estimate(min(max(1, fitting), _MOST_TO_PREVIEW), len(job.sources))
+        records = 0
+        for _ in shards.Reader(job).pictures():
+            records += 1
+            if job.meter.done >= sample_bytes:
+                estimate = Estimate.from_start(records, job.meter.done, job.meter.total)
+                return replace(estimate, sample_records=min(records, _MOST_TO_PREVIEW))
+        return Estimate(min(records, _MOST_TO_PREVIEW), records)
+
+    def write_slice(
+        self, dataset: Dataset, records: int, folder: Path, ledger: Ledger
+    ) -> tuple[ImageWorkload, list[str]]:
+        work = repacking.write_slice(dataset, records, folder, ledger)
+        return work, work.files
+
+    def describe(self, work: ImageWorkload, dataset: Dataset) -> Description:
+        details = [key for key in (work.image_key, work.label_key) if key]
+        classes = f"{len(work.classes):,}: {some(work.classes)}" if work.classes else "none"
+        return Description(details, facts={"classes": classes}, json={"classes": list(work.classes)})
+
+
+def _check(pictures: Iterable[Picture], job: Job, survey: Survey) -> int:
+    """Gives the number of images."""
+    deque(survey.see(islice(pictures, job.spec.max_records)), maxlen=0)
+    return len(survey.labels)
+
+
+def _read_folder(job: Job, survey: Survey) -> ImageWorkload:
+    work = folders.layout(job)
+    records = _check(folders.pictures(job, work), job, survey)
+    if records < len(work.files):
+        job.notes.append(f"Only the first {counted(records, 'image')} (--max-records).")
+    return replace(work, files=work.files[:records], labels=work.labels[:records])
+
+
+def _read_shards(job: Job, survey: Survey) -> ImageWorkload:
+    reader = shards.Reader(job)
+    records = _check(reader.pictures(), job, survey)
+    if not records:
+        raise XbenchError(f"{job.name} holds no JPEG or PNG. If it is an archive of other data, unpack it.")
+    image_key, label_key = min(reader.keys)
+    work = ImageWorkload(
+        format="tar" if job.format == "tar" else "tfrecord",
+        files=[source.path for source in job.sources],
+        image_key=image_key,
+        label_key=label_key,
+    )
+    if label_key:
+        work = replace(work, classes=tuple(map(str, sorted(set(survey.labels)))))
+    else:
+        job.notes.append("The images come with no label, so each has the label 0.")
+
+    if reader.irregularities:
+        job.notes.append(
+            f"The shards {' and '.join(reader.irregularities)}, so the images' bytes were repacked unchanged, "
+            "for all backends to read alike."
+        )
+    if records == job.spec.max_records:
+        job.note_cut(records)
+    elif not reader.irregularities:
+        return work
+    sizes = repacking.shard_sizes(records, job.meter.done)
+    return packing.write(reader.pictures(), packing.as_format(work, work.format), job.folder, sizes)
+
+
+INTAKE = Images()

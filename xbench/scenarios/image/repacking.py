@@ -1,0 +1,105 @@
+"""Copies of a dataset in the cache: in another format, with the gallery for another size, or a slice of it."""
+
+import math
+import os
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import islice
+from pathlib import Path
+from typing import cast
+
+import numpy as np
+
+from xbench.datasets import cache, synthetic
+from xbench.datasets.model import Dataset, Progress
+from xbench.formats import images
+from xbench.records import Ledger, read_hashes
+from xbench.scenarios.image import packing
+from xbench.scenarios.image.survey import Picture, Survey
+from xbench.scenarios.image.workload import ImageWorkload
+from xbench.scenarios.settings import Settings
+
+# Enough for every worker of a run to have its own.
+_LEAST_SHARDS = 16
+_SHARD_BYTES = 2**28
+_SLICE_SHARDS = 8
+
+
+def for_case(dataset: Dataset, settings: Settings, progress: Progress) -> Dataset:
+    work = cast(ImageWorkload, dataset.workload)
+    sized = replace(work, size=int(settings["size"]), antialias=bool(settings["antialias"]))
+    if sized != work:
+        dataset = _surveyed_again(dataset, sized, progress)
+    format = str(settings.get("format", work.format))
+    if format != work.format:
+        dataset = _repacked(dataset, format, progress)
+    return dataset
+
+
+def shard_sizes(records: int, size_bytes: int) -> list[int]:
+    shards = max(_LEAST_SHARDS, math.ceil(size_bytes / _SHARD_BYTES))
+    return [len(range(index, records, shards)) for index in range(shards)]
+
+
+def _pictures(dataset: Dataset, progress: Progress) -> Iterator[Picture]:
+    work = cast(ImageWorkload, dataset.workload)
+    for number, (encoded, label) in enumerate(images.one_epoch(work), 1):
+        progress(number, dataset.records)
+        yield Picture(f"{dataset.name}, image {number:,}", encoded, label)
+
+
+def _surveyed_again(dataset: Dataset, work: ImageWorkload, progress: Progress) -> Dataset:
+    def build(folder: Path) -> Dataset:
+        survey = Survey(work, folder / "gallery")
+        for _ in survey.see(_pictures(dataset, progress)):
+            pass
+        with Ledger(folder / "hashes") as ledger:
+            ledger.add(survey.finish())
+        surveyed = replace(work, galleries=(str(survey.folder),))
+        return replace(dataset, workload=surveyed, digest=ledger.digest, hashes=str(ledger.path))
+
+    return cache.fetch(["surveyed", dataset.hashes, work.size, work.antialias], build)
+
+
+def _repacked(dataset: Dataset, format: str, progress: Progress) -> Dataset:
+    def build(folder: Path) -> Dataset:
+        layout = packing.as_format(cast(ImageWorkload, dataset.workload), format)
+        shards = shard_sizes(dataset.records, dataset.size_bytes)
+        work = packing.write(_pictures(dataset, progress), layout, folder, shards)
+        read_hashes(dataset.hashes).tofile(folder / "hashes")
+        return replace(
+            dataset,
+            format=format,
+            workload=work,
+            files=work.files,
+            size_bytes=sum(map(os.path.getsize, work.files)),
+            hashes=str(folder / "hashes"),
+            notes=[*dataset.notes, f"The images' bytes were repacked unchanged, as {format}, in the cache."],
+        )
+
+    return cache.fetch(["repacked", dataset.hashes, format], build)
+
+
+def write_slice(dataset: Dataset, records: int, folder: Path, ledger: Ledger) -> ImageWorkload:
+    work = cast(ImageWorkload, dataset.workload)
+    survey = Survey(work, folder.with_name("gallery"))
+    pictures = survey.see(islice(_spread(work, records), records))
+    shards = synthetic.uneven(records, min(max(3, len(work.files)), _SLICE_SHARDS))
+    sliced = packing.write(pictures, work, folder, shards)
+    ledger.add(survey.finish())
+    return replace(sliced, galleries=(str(survey.folder),))
+
+
+def _spread(work: ImageWorkload, records: int) -> Iterator[Picture]:
+    """From all over a folder, or from the starts of a few shards in turn."""
+    readers = min(len(work.files), records if work.format == "folder" else _SLICE_SHARDS)
+    under_way = []
+    for reader in range(readers):
+        start, end = np.array([reader, reader + 1]) * len(work.files) // readers
+        under_way.append(images.one_epoch(replace(work, files=work.files[start:end], labels=work.labels[start:end])))
+    # The list grows as it is walked.
+    for stretch in under_way:
+        record = next(stretch, None)
+        if record:
+            yield Picture("an image of the slice", *record)
+            under_way.append(stretch)

@@ -1,0 +1,170 @@
+"""Decoding each image of a dataset once, on all CPUs, to check it and to write the gallery."""
+
+import io
+import os
+from array import array
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypeVar
+
+import numpy as np
+from PIL import Image, JpegImagePlugin, PngImagePlugin
+from xxhash import xxh3_64_intdigest
+
+from xbench.datasets.intake import contents
+from xbench.errors import XbenchError
+from xbench.formats import pixels
+from xbench.records import Hashes
+from xbench.scenarios.image import gallery
+from xbench.scenarios.image.gallery import Gallery, Thumbnail
+from xbench.scenarios.image.workload import ImageWorkload
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+MOST_PIXELS = 80_000_000
+SAMPLE = 32
+_WAY_OUT = "Replace it, or remove it."
+
+
+@dataclass(frozen=True)
+class Picture:
+    # For errors: its file, or its shard and its place there.
+    name: str
+    encoded: bytes
+    label: int
+
+
+def in_threads(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+    """In order, and never far ahead. Pillow releases the GIL."""
+    threads = len(os.sched_getaffinity(0))
+    under_way: deque[Future[Result]] = deque()
+    with ThreadPoolExecutor(threads) as pool:
+        for item in items:
+            under_way.append(pool.submit(function, item))
+            if len(under_way) > 4 * threads:
+                yield under_way.popleft().result()
+        for future in under_way:
+            yield future.result()
+
+
+class Survey:
+    def __init__(self, work: ImageWorkload, folder: Path) -> None:
+        self.work = work
+        self.folder = folder
+        # After `finish`: the images that share their hash with a different file.
+        self.look_alikes = 0
+        self.labels = array("q")
+        self._hashes = array("Q")
+        self._keys = array("Q")
+        self._thumbnails = bytearray()
+        # The images with the least hashes, which are as good as drawn at random.
+        self._sample: dict[int, bytes] = {}
+
+    def see(self, pictures: Iterable[Picture]) -> Iterator[Picture]:
+        """Passes each picture on once it has been checked."""
+        for picture, small in in_threads(self._examine, pictures):
+            hash = hash_of(picture)
+            self.labels.append(picture.label)
+            self._hashes.append(hash)
+            self._keys.append(gallery.cell_keys(small, picture.label)[0])
+            self._thumbnails += small.astype(np.float16).tobytes()
+            self._sample[hash] = picture.encoded
+            if len(self._sample) > SAMPLE:
+                del self._sample[max(self._sample)]
+            yield picture
+
+    def _examine(self, picture: Picture) -> tuple[Picture, Thumbnail]:
+        try:
+            _check_header(picture)
+            return picture, gallery.thumbnail(pixels.with_pillow(picture.encoded, self.work))
+        except (OSError, SyntaxError, ValueError, EOFError) as error:
+            raise XbenchError(f"{picture.name} is truncated or damaged: {error}. {_WAY_OUT}") from None
+
+    def finish(self) -> Hashes:
+        """Write the gallery. Gives each image's hash, in the order in which they were seen."""
+        order = np.argsort(self._keys, kind="stable")
+        thumbnails = np.frombuffer(self._thumbnails, np.float16).reshape(-1, gallery.THUMBNAIL_VALUES)
+        self.folder.mkdir()
+        np.save(self.folder / "keys", np.asarray(self._keys)[order])
+        np.save(self.folder / "labels", np.asarray(self.labels)[order])
+        np.save(self.folder / "thumbnails", thumbnails[order])
+
+        own = np.asarray(self._hashes)[order]
+        shared = _share_hashes(Gallery(self.folder), own)
+        np.save(self.folder / "hashes", shared)
+        self.look_alikes = int(np.isin(shared, shared[shared != own]).sum())
+        # A group goes by its least hash, so of each group in the sample this keeps the image that it is named for.
+        for hash in np.intersect1d(np.array(list(self._sample), np.uint64), shared).tolist():
+            encoded = self._sample[hash]
+            (self.folder / f"{hash}.image").write_bytes(encoded)
+            np.save(self.folder / str(hash), gallery.luma(pixels.with_pillow(encoded, self.work)))
+
+        hashes = np.empty_like(shared)
+        hashes[order] = shared
+        return hashes
+
+
+def hash_of(picture: Picture) -> int:
+    return xxh3_64_intdigest(picture.encoded, seed=picture.label % 2**64)
+
+
+def _check_header(picture: Picture) -> None:
+    header: Image.Image
+    # `Image.open` would put its own limit first, and would take formats that not every backend reads.
+    if picture.encoded.startswith(pixels.JPEG_START):
+        header = JpegImagePlugin.JpegImageFile(io.BytesIO(picture.encoded))
+    elif picture.encoded.startswith(pixels.PNG_START):
+        header = PngImagePlugin.PngImageFile(io.BytesIO(picture.encoded))
+    elif not picture.encoded:
+        raise XbenchError(f"{picture.name} is empty. {_WAY_OUT}")
+    else:
+        advice = contents.foreign_format(picture.encoded) or "neither a JPEG nor a PNG. Convert it, or remove it"
+        raise XbenchError(f"{picture.name} is {advice}.")
+
+    width, height = header.size
+    shape = f"{picture.name} has {width:,} × {height:,} pixels"
+    if width * height > MOST_PIXELS:
+        raise XbenchError(f"{shape}, past the limit of {MOST_PIXELS:,}. Shrink it, or remove it.")
+    if min(width, height) < 2:
+        raise XbenchError(f"{shape}, too few to cut a square from. Remove it.")
+    if header.mode.startswith("I"):
+        raise XbenchError(f"{picture.name} is 16-bit greyscale, on which decoders disagree. Save it with 8 bits.")
+    if header.format == "PNG":
+        # Pillow's decoder ignores the checksums and a missing end, but TensorFlow's doesn't.
+        header.verify()
+
+
+def _share_hashes(images: Gallery, own: Hashes) -> Hashes:
+    """Images that a delivered one could be taken for form a group, and all get the least of their hashes."""
+    shared = own.copy()
+    is_free = np.ones(len(own), bool)
+    for first in range(len(own)):
+        if not is_free[first]:
+            continue
+        is_free[first] = False
+        group = [first]
+        searched = set()
+        # The list grows as it is walked.
+        for row in group:
+            if images.thumbnails[row].tobytes() not in searched:
+                searched.add(images.thumbnails[row].tobytes())
+                group += _claim_neighbours(images, row, is_free)
+        shared[group] = own[group].min()
+    return shared
+
+
+def _claim_neighbours(images: Gallery, row: int, is_free: np.ndarray) -> list[int]:
+    reach = 2 * gallery.SURE
+    small = images.thumbnails[row].astype(np.float32)
+    neighbours = []
+    for rows in images.candidates(small, int(images.labels[row]), reach):
+        free = rows[is_free[rows]]
+        if len(free):
+            near = free[gallery.distances(images.thumbnails[free], small) <= reach]
+            is_free[near] = False
+            neighbours += near.tolist()
+    return neighbours
