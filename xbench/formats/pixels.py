@@ -56,9 +56,11 @@ def with_simd(encoded: bytes, work: ImageWorkload) -> Pixels:
     """simplejpeg's decoder and cykooz.resizer, which both use SIMD and release the GIL. The result is read-only."""
     if encoded.startswith(JPEG_START):
         # A strict decoder would refuse harmless flaws, such as stray bytes between segments.
-        image = simplejpeg.decode_jpeg(encoded, strict=False)
-    else:
-        image = np.asarray(open_rgb(encoded))
+        return crop_and_resize_simd(simplejpeg.decode_jpeg(encoded, strict=False), work)
+    return crop_and_resize_simd(np.asarray(open_rgb(encoded)), work)
+
+
+def crop_and_resize_simd(image: Pixels, work: ImageWorkload) -> Pixels:
     height, width, _ = image.shape
     left, top, right, bottom = square(width, height)
     crop = ImageData(right - left, bottom - top, PixelType.U8x3, image[top:bottom, left:right].tobytes())

@@ -10,7 +10,7 @@ from xxhash import xxh3_64_intdigest
 
 from xbench.records import Hashes
 from xbench.scenarios.batches import Batches, Malformed, pair
-from xbench.scenarios.image.gallery import Gallery, Luma, Thumbnail, luma, pixel_distance, thumbnail
+from xbench.scenarios.image.gallery import Gallery, Luma, Thumbnail, luma, thumbnail
 from xbench.scenarios.image.workload import ImageWorkload
 
 _STRANGERS_KEPT = 9
@@ -98,7 +98,7 @@ class Images(Batches[ImageWorkload]):
         if hash not in gallery.sample:
             return
         delivered = luma(image)
-        distance = pixel_distance(delivered, gallery.sample_luma(hash))
+        distance = gallery.distance_from_sample(hash, delivered)
         # Look-alikes share a hash, and only one of them is the sampled image.
         if hash not in self.seen.likenesses or distance < self.seen.likenesses[hash].distance:
             self.seen.likenesses[hash] = Likeness(distance, delivered)

@@ -23,7 +23,7 @@ from xbench.scenarios.settings import spell
 from xbench.site.stage import Stage
 
 # In levels of 255. An image that is further than this from the right pixels is off...
-TOLERANCE = 2.0
+TOLERANCE = 1.6
 # ...and one that is nearer than this differs only by rounding.
 ROUNDING = 0.6
 # In between, it is off if its distance from a mistake is under this share of its distance from the right pixels.
@@ -97,15 +97,20 @@ def _mistakes(encoded: bytes, size: int, antialias: bool) -> list[Mistake]:
     right_pixels = pixels.resize(crop, size, antialias)
     # OpenCV and torch take the pixel at a cell's corner, and the others the one at its centre.
     corners = np.arange(size) * crop.width // size
-    shrunk = crop.reduce(2 ** max(1, (crop.width // size).bit_length()))
+    # JPEG decoders can shrink by powers of two.
+    factor = 2 ** max(1, (crop.width // size).bit_length())
+    too_small = "it decodes below the target size, and enlarges"
     nearest = "nearest-neighbour resizing, not bilinear"
     wrong_pixels = [
         (f"it resizes with antialias={spell(not antialias)}", pixels.resize(crop, size, not antialias)),
         (nearest, np.asarray(crop.resize((size, size), Image.Resampling.NEAREST))),
         (nearest, np.asarray(crop)[corners][:, corners]),
-        ("it decodes below the target size, and enlarges", pixels.resize(shrunk, size, antialias=True)),
+        (too_small, pixels.resize(crop.reduce(factor), size, antialias)),
         ("the channels are BGR, not RGB", right_pixels[:, :, ::-1]),
     ]
+    if crop.width > size:
+        shrunk = image.reduce(factor)
+        wrong_pixels.append((too_small, pixels.resize(shrunk.crop(pixels.square(*shrunk.size)), size, antialias)))
     for across, down in ((1, 0), (-1, 0), (0, 1), (0, -1)):
         shifted = image.crop((left + across, top + down, right + across, bottom + down))
         wrong_pixels.append(("the square is shifted", pixels.resize(shifted, size, antialias)))

@@ -7,6 +7,7 @@ their coarsest features, so that a search reads only a few however many there ar
 from collections.abc import Iterator
 from functools import cache, cached_property
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -116,8 +117,9 @@ class Gallery:
         """A few of the image files, by their hash, for the proof at full size."""
         return {int(path.stem): path for path in sorted(self.folder.glob("*.image"))}
 
-    def sample_luma(self, hash: int) -> Luma:
-        return self._load(str(hash))
+    def distance_from_sample(self, hash: int, delivered: Luma) -> float:
+        """From the nearest of that image's renditions."""
+        return min(pixel_distance(delivered, rendition) for rendition in self._load(str(hash)))
 
     def identify(self, one: Thumbnail, label: int) -> int | None:
         """The hash of the nearest image with this label. None if there is none within the tolerance."""
@@ -143,5 +145,5 @@ class Gallery:
             for first in range(start, end, _ROWS_AT_ONCE):
                 yield np.arange(first, min(first + _ROWS_AT_ONCE, end))
 
-    def _load(self, name: str) -> NDArray:  # type: ignore[type-arg]
+    def _load(self, name: str) -> NDArray[Any]:
         return np.asarray(np.load(self.folder / f"{name}.npy", mmap_mode="r"))

@@ -8,7 +8,7 @@ from typing import ClassVar
 from xbench.datasets.model import Dataset, DataSpec, Progress
 from xbench.proofs import batch_sizes, determinism, form, freshness, large_data, read_only, records, shuffle
 from xbench.scenarios.base import Grid, Scenario, records_in
-from xbench.scenarios.exercises import DELIVER_ALL, FOLLOW_OR_REFUSE, Exercise, of_records
+from xbench.scenarios.exercises import FOLLOW_OR_REFUSE, Exercise, of_records
 from xbench.scenarios.image import awkward, fidelity, identity, packing, repacking
 from xbench.scenarios.image.generate import USUAL_BYTES, Jpegs
 from xbench.scenarios.image.workload import ImageWorkload
@@ -18,7 +18,7 @@ _USUAL_RECORDS = 512
 _MINIATURE_RECORDS = 12
 _MINIATURE_BYTES = 2**14
 # Enough to show a shuffle, and no batch size or number of workers divides it.
-_EXERCISE_RECORDS = 67
+_EXERCISE_RECORDS = 37
 
 
 class Images(Scenario[ImageWorkload]):
@@ -73,11 +73,14 @@ class Images(Scenario[ImageWorkload]):
             yield Exercise(f"format={name}, with unusual files", convert, {"format": name, "batch_size": 4}, unusual)
 
         small: Settings = {"size": 64, "records": _EXERCISE_RECORDS}
-        for name in ("folder", "tar"):
-            plain = small | {"format": name, "antialias": False}
-            yield Exercise(f"format={name}, size=64 and antialias=false", f"{FOLLOW_OR_REFUSE} {DELIVER_ALL}", plain)
-            for exercise in of_records(small | {"format": name}, has_files=True):
-                yield replace(exercise, title=f"format={name}, {exercise.title}")
+        yield Exercise("size=64 and antialias=false", FOLLOW_OR_REFUSE, small | {"antialias": False})
+        yield from of_records(small, has_files=True)
+
+        one_tar = small | {"format": "tar", "files": 1}
+        share = "Readers that share a shard must take alternate records of it, or leave it all to one."
+        yield Exercise("one tar shard for three workers", share, one_tar | {"workers": 3, "antialias": False})
+        yield Exercise("one tar shard for two ranks", share, one_tar | {"ranks": 2})
+        yield Exercise("one TFRecord shard for two ranks", share, one_tar | {"format": "tfrecord", "ranks": 2})
 
 
 SCENARIO = Images()

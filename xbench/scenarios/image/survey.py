@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import TypeVar
 
 import numpy as np
+import simplejpeg
 from PIL import Image, JpegImagePlugin, PngImagePlugin
 from xxhash import xxh3_64_intdigest
 
@@ -18,7 +19,7 @@ from xbench.datasets.intake import contents
 from xbench.errors import XbenchError
 from xbench.formats import pixels
 from xbench.records import Hashes
-from xbench.scenarios.image import gallery
+from xbench.scenarios.image import gallery, look_alikes
 from xbench.scenarios.image.gallery import Gallery, Thumbnail
 from xbench.scenarios.image.workload import ImageWorkload
 
@@ -27,6 +28,8 @@ Result = TypeVar("Result")
 
 MOST_PIXELS = 80_000_000
 SAMPLE = 32
+# A rendition whose thumbnail is this close needs no row of its own.
+_ALIKE = 0.5
 _WAY_OUT = "Replace it, or remove it."
 
 
@@ -59,6 +62,8 @@ class Survey:
         self.look_alikes = 0
         self.labels = array("q")
         self._hashes = array("Q")
+        # For each row of the gallery. An image's own row may be followed by one for its other rendition.
+        self._numbers = array("q")
         self._keys = array("Q")
         self._thumbnails = bytearray()
         # The images with the least hashes, which are as good as drawn at random.
@@ -66,46 +71,63 @@ class Survey:
 
     def see(self, pictures: Iterable[Picture]) -> Iterator[Picture]:
         """Passes each picture on once it has been checked."""
-        for picture, small in in_threads(self._examine, pictures):
+        for picture, thumbnails in in_threads(self._examine, pictures):
+            for small in thumbnails:
+                self._numbers.append(len(self.labels))
+                self._keys.append(gallery.cell_keys(small, picture.label)[0])
+                self._thumbnails += small.astype(np.float16).tobytes()
             hash = hash_of(picture)
             self.labels.append(picture.label)
             self._hashes.append(hash)
-            self._keys.append(gallery.cell_keys(small, picture.label)[0])
-            self._thumbnails += small.astype(np.float16).tobytes()
             self._sample[hash] = picture.encoded
             if len(self._sample) > SAMPLE:
                 del self._sample[max(self._sample)]
             yield picture
 
-    def _examine(self, picture: Picture) -> tuple[Picture, Thumbnail]:
+    def _examine(self, picture: Picture) -> tuple[Picture, list[Thumbnail]]:
         try:
             _check_header(picture)
-            return picture, gallery.thumbnail(pixels.with_pillow(picture.encoded, self.work))
+            accurate, *others = map(gallery.thumbnail, renditions(picture.encoded, self.work))
         except (OSError, SyntaxError, ValueError, EOFError) as error:
             raise XbenchError(f"{picture.name} is truncated or damaged: {error}. {_WAY_OUT}") from None
+        unlike = [other for other in others if gallery.distances(other[None], accurate)[0] > _ALIKE]
+        return picture, [accurate, *unlike]
 
     def finish(self) -> Hashes:
         """Write the gallery. Gives each image's hash, in the order in which they were seen."""
         order = np.argsort(self._keys, kind="stable")
+        numbers = np.asarray(self._numbers)[order]
         thumbnails = np.frombuffer(self._thumbnails, np.float16).reshape(-1, gallery.THUMBNAIL_VALUES)
         self.folder.mkdir()
         np.save(self.folder / "keys", np.asarray(self._keys)[order])
-        np.save(self.folder / "labels", np.asarray(self.labels)[order])
+        np.save(self.folder / "labels", np.asarray(self.labels)[numbers])
         np.save(self.folder / "thumbnails", thumbnails[order])
 
-        own = np.asarray(self._hashes)[order]
-        shared = _share_hashes(Gallery(self.folder), own)
-        np.save(self.folder / "hashes", shared)
+        own = np.asarray(self._hashes)
+        shared = own.copy()
+        is_accurate = np.diff(self._numbers, prepend=-1)[order] > 0
+        for rows in look_alikes.groups(Gallery(self.folder), is_accurate):
+            shared[numbers[rows]] = own[numbers[rows]].min()
+        np.save(self.folder / "hashes", shared[numbers])
         self.look_alikes = int(np.isin(shared, shared[shared != own]).sum())
-        # A group goes by its least hash, so of each group in the sample this keeps the image that it is named for.
-        for hash in np.intersect1d(np.array(list(self._sample), np.uint64), shared).tolist():
+        self._write_sample(shared)
+        return shared
+
+    def _write_sample(self, hashes: Hashes) -> None:
+        # A group goes by its least hash, so this keeps one image of each: the one that it is named for.
+        for hash in np.intersect1d(np.array(list(self._sample), np.uint64), hashes).tolist():
             encoded = self._sample[hash]
             (self.folder / f"{hash}.image").write_bytes(encoded)
-            np.save(self.folder / str(hash), gallery.luma(pixels.with_pillow(encoded, self.work)))
+            np.save(self.folder / str(hash), [gallery.luma(each) for each in renditions(encoded, self.work)])
 
-        hashes = np.empty_like(shared)
-        hashes[order] = shared
-        return hashes
+
+def renditions(encoded: bytes, work: ImageWorkload) -> list[pixels.Pixels]:
+    """By the accurate DCT; and by the fast one, TensorFlow's default, which overflows where black meets white."""
+    accurate = pixels.with_pillow(encoded, work)
+    if not encoded.startswith(pixels.JPEG_START):
+        return [accurate]
+    fast = simplejpeg.decode_jpeg(encoded, fastdct=True, strict=False)
+    return [accurate, pixels.crop_and_resize_simd(fast, work)]
 
 
 def hash_of(picture: Picture) -> int:
@@ -136,35 +158,3 @@ def _check_header(picture: Picture) -> None:
     if header.format == "PNG":
         # Pillow's decoder ignores the checksums and a missing end, but TensorFlow's doesn't.
         header.verify()
-
-
-def _share_hashes(images: Gallery, own: Hashes) -> Hashes:
-    """Images that a delivered one could be taken for form a group, and all get the least of their hashes."""
-    shared = own.copy()
-    is_free = np.ones(len(own), bool)
-    for first in range(len(own)):
-        if not is_free[first]:
-            continue
-        is_free[first] = False
-        group = [first]
-        searched = set()
-        # The list grows as it is walked.
-        for row in group:
-            if images.thumbnails[row].tobytes() not in searched:
-                searched.add(images.thumbnails[row].tobytes())
-                group += _claim_neighbours(images, row, is_free)
-        shared[group] = own[group].min()
-    return shared
-
-
-def _claim_neighbours(images: Gallery, row: int, is_free: np.ndarray) -> list[int]:
-    reach = 2 * gallery.SURE
-    small = images.thumbnails[row].astype(np.float32)
-    neighbours = []
-    for rows in images.candidates(small, int(images.labels[row]), reach):
-        free = rows[is_free[rows]]
-        if len(free):
-            near = free[gallery.distances(images.thumbnails[free], small) <= reach]
-            is_free[near] = False
-            neighbours += near.tolist()
-    return neighbours

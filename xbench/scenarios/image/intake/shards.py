@@ -9,9 +9,9 @@ from google.protobuf.message import DecodeError
 
 from xbench import limits
 from xbench.datasets.intake import compression
-from xbench.datasets.intake.job import Job, some
+from xbench.datasets.intake.job import Job, Source, some
 from xbench.errors import XbenchError
-from xbench.formats import tar, tfrecord
+from xbench.formats import pixels, tar, tfrecord
 from xbench.formats.example import Example
 from xbench.formats.files import Damaged
 from xbench.scenarios.image.intake.recognise import IMAGE_NAME
@@ -130,6 +130,17 @@ class _StrictHeader(tarfile.TarInfo):
             if isinstance(error, tarfile.EOFHeaderError):  # type: ignore[attr-defined]
                 raise
             raise tarfile.TarError(f"{error} at offset {archive.offset}") from None
+
+
+def holds_images(source: Source) -> bool:
+    """Of a sound TFRecord file, going by its first record."""
+    with compression.reading(source) as file:
+        try:
+            features = Example.FromString(next(tfrecord.read_each(file), b"")).features.feature
+        except DecodeError:
+            return False
+    key = _first_of(IMAGE_FEATURES, features, "bytes_list")
+    return bool(key) and features[key].bytes_list.value[0].startswith((pixels.JPEG_START, pixels.PNG_START))
 
 
 def _first_of(names: tuple[str, ...], features: Any, kind: str) -> str:
