@@ -16,6 +16,9 @@ from xbench_datasets.base import backend
 
 SETTINGS = ["epochs", "shuffle", "deterministic", "ranks"]
 
+# Where torch is installed, the first streaming dataset would import it, which takes seconds. No pipeline needs it.
+datasets.config.TORCH_AVAILABLE = False
+
 
 def from_tar(work: ImageWorkload, worker: int, workers: int) -> Any:
     parts = images.parts_of(work, worker, workers)
@@ -50,7 +53,8 @@ def stream(work: ImageWorkload, worker: int, workers: int) -> Any:
         dataset = datasets.IterableDataset.from_generator(partial(examples, work, worker, workers))
     dataset = dataset.repeat(work.epochs)
     if work.shuffle:
-        return dataset.shuffle(seed=work.seed + worker, buffer_size=work.shuffle)
+        # Drawing from several shards at once would repeat each for all the epochs before opening the next.
+        return dataset.shuffle(seed=work.seed + worker, buffer_size=work.shuffle, max_buffer_input_shards=1)
     return dataset
 
 

@@ -56,6 +56,7 @@ class TensorFlowLoop:
 
     def __init__(self, work):
         import tensorflow as tf
+
         from xbench_tensorflow.image import decode_square, resize
 
         tf.config.threading.set_intra_op_parallelism_threads(1)

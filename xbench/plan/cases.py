@@ -58,6 +58,8 @@ def draft(study: Study, own: Sequence[Own], cpus: int) -> list[Draft]:
         for one in _Drafter(source, PRESETS[preset], chosen[source.scenario], cpus).drafts():
             drafts.setdefault(one.case.name, one)
             check_size(len(drafts))
+    if not drafts:
+        raise XbenchError(f"The {' and '.join(study.preset)} preset has no cases of {', '.join(names)}. Use another.")
     if not study.tpu:
         return list(drafts.values())
     if not any(one.case.on_cluster for one in drafts.values()):

@@ -118,6 +118,11 @@ def test_plain_shards_are_read_in_place_and_others_repacked(folder, encoded, pac
     assert records_of(take(path / "plain", max_records=1)) == [(plain["1.jpg"], 7)]
 
 
+def test_an_archive_beside_its_images_is_passed_over(folder, encoded, packed):
+    files = {f"{number % 2}/{number}.jpg": encoded(number) for number in range(6)}
+    assert take(folder(files | {"all.tgz": packed(files, "w:gz")})).workload.classes == ("0", "1")
+
+
 def test_a_damaged_shard_is_refused(folder, encoded, packed):
     whole = packed({"1.cls": b"1", "1.jpg": encoded(1), "2.cls": b"2", "2.jpg": encoded(2)})
     second_sample = whole.index(b"2.cls")

@@ -1,7 +1,7 @@
 """A batch is `(images, labels)`. An image gets the hash of the dataset's image that it shows."""
 
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
@@ -14,6 +14,8 @@ from xbench.scenarios.image.gallery import Gallery, Luma, Thumbnail, luma, thumb
 from xbench.scenarios.image.workload import ImageWorkload
 
 _STRANGERS_KEPT = 9
+
+_open_gallery = lru_cache(8)(Gallery)
 
 
 @dataclass(frozen=True)
@@ -43,10 +45,6 @@ class Evidence:
 
 
 class Images(Batches[ImageWorkload]):
-    @cached_property
-    def galleries(self) -> list[Gallery]:
-        return [Gallery(folder) for folder in self.work.galleries]
-
     @cached_property
     def seen(self) -> Evidence:
         return Evidence()
@@ -84,7 +82,7 @@ class Images(Batches[ImageWorkload]):
     def _hash(self, image: NDArray[np.uint8], label: int) -> int:
         self.seen.images += 1
         small = thumbnail(image)
-        for gallery in self.galleries:
+        for gallery in map(_open_gallery, self.work.galleries):
             found = gallery.identify(small, label)
             if found is not None:
                 self._keep_if_sampled(image, found, gallery)

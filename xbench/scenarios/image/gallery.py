@@ -62,7 +62,8 @@ def _blocks(size: int) -> tuple[list[int], NDArray[np.float32]]:
 def distances(thumbnails: NDArray[np.floating], one: Thumbnail) -> NDArray[np.float32]:
     differences = thumbnails.astype(np.float32) - one
     squares: NDArray[np.float32] = np.einsum("ij,ij->i", differences, differences)
-    return np.sqrt(squares / np.float32(THUMBNAIL_VALUES))
+    roots: NDArray[np.float32] = np.sqrt(squares / THUMBNAIL_VALUES)
+    return roots
 
 
 def luma(image: NDArray[np.uint8]) -> Luma:

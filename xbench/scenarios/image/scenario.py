@@ -76,7 +76,7 @@ class Images(Scenario[ImageWorkload]):
         yield Exercise("size=64 and antialias=false", FOLLOW_OR_REFUSE, small | {"antialias": False})
         yield from of_records(small, has_files=True)
 
-        one_tar = small | {"format": "tar", "files": 1}
+        one_tar: Settings = {**small, "format": "tar", "files": 1}
         share = "Readers that share a shard must take alternate records of it, or leave it all to one."
         yield Exercise("one tar shard for three workers", share, one_tar | {"workers": 3, "antialias": False})
         yield Exercise("one tar shard for two ranks", share, one_tar | {"ranks": 2})

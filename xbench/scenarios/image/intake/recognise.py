@@ -50,11 +50,14 @@ def shards(found: Found, is_asked_for: bool) -> Data | None:
 
     format = max(by_format, key=lambda name: len(by_format[name]))
     sources = by_format[format]
-    if not sources or 2 * sum(source.size for source in sources) < _size(visible):
+    # An archive that lies beside the images that came out of it is not the data.
+    others = set(visible) - {source.path for source in (*sources, *unrecognised)}
+    rivals = [path for path in others if IMAGE_NAME.fullmatch(path) or not is_asked_for]
+    if not sources or sum(source.size for source in sources) < 4 * _size(rivals):
         return None
     # A file that is named as the shards are is a damaged one, which reading will refuse.
-    stems = {_pattern(source.path) for source in sources}
-    sources += [source for source in unrecognised if _pattern(source.path) in stems]
+    patterns = {_pattern(source.path) for source in sources}
+    sources += [source for source in unrecognised if _pattern(source.path) in patterns]
     return Data(format, sorted(sources, key=lambda source: source.path))
 
 
