@@ -1,6 +1,6 @@
 import sys
 
-from benchmarks import calibration, epochs, harness, parquet, pipelines, runs, versus
+from benchmarks import calibration, epochs, harness, images, parquet, pipelines, runs, versus
 
 GROUPS = {
     "standard": epochs.standard,
@@ -24,6 +24,7 @@ GROUPS = {
     "db": pipelines.db,
     "stream": pipelines.stream,
     "parquet": parquet.parquet,
+    "images": images.goals,
 }
 
 if unknown := set(sys.argv[1:]) - set(GROUPS):

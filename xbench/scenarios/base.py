@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import ClassVar, Generic
 
 from xbench.datasets.generate import Recipe
+from xbench.datasets.model import Dataset, Progress
 from xbench.proofs import EXACT
 from xbench.proofs.candidate import Candidate, Proof
 from xbench.results.model import Trial, Value
@@ -42,6 +43,8 @@ class Scenario(Generic[Work]):
     title: ClassVar[tuple[str, ...]] = ()
     # Settings that tell a preset's grids apart. Setting one picks among the grids, where others multiply them.
     kinds: ClassVar[tuple[str, ...]] = ()
+    # Settings that shape generated data, and that `adapt` can give a user's too.
+    repacks: ClassVar[tuple[str, ...]] = ()
     # The grids of "quick", "standard" and "classic".
     presets: ClassVar[dict[str, list[Grid]]]
     ranking: ClassVar[Ranking] = Ranking.RATE
@@ -68,6 +71,10 @@ class Scenario(Generic[Work]):
     def relevant(self, settings: Settings) -> Settings:
         """Without the settings that the others make meaningless."""
         return settings
+
+    def adapt(self, dataset: Dataset, settings: Settings, progress: Progress) -> Dataset:
+        """A user's data, as a case with these settings needs it."""
+        return dataset
 
     def shards(self, work: Work) -> int:
         """The parts of the data, each of which may end in a short batch."""

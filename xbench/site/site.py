@@ -95,7 +95,8 @@ class Site:
     def prepare(self, case: Case, data: Recipe[Any] | DataSpec, progress: Progress = no_progress) -> DatasetInfo:
         if isinstance(data, DataSpec):
             self._own[case.name] = data
-            return self._adopt(case, take_in(data, progress))
+            dataset = take_in(data, progress)
+            return self._adopt(case, scenarios.get(case.scenario).adapt(dataset, case.settings, progress))
         self._recipes[case.name] = data
         return self._adopt(case, generate.fetch(case.scenario, data, self.study.seed, progress))
 

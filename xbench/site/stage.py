@@ -3,6 +3,7 @@
 import os
 import tempfile
 from dataclasses import dataclass, fields, replace
+from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -57,7 +58,7 @@ class Stage:
             retains_memory=self.case.settings.get("allocator") == "retain",
             aliases=self.dataset.aliases,
             scratch=str(scratch),
-            files=[os.path.realpath(file) for file in self.dataset.files],
+            files=_real_paths(tuple(self.dataset.files)),
             builds_each_pass=self.scenario.builds_each_pass,
             step_ms=self.case.step_ms,
             step=self.study.step,
@@ -76,3 +77,9 @@ class Stage:
         work: Workload = self.scenario.stage(self.dataset.workload, scratch)
         known = {field.name for field in fields(work)}
         return replace(work, **{name: value for name, value in told.items() if name in known})
+
+
+@lru_cache(4)
+def _real_paths(files: tuple[str, ...]) -> list[str]:
+    """A folder of images has too many to resolve for each trial."""
+    return [os.path.realpath(file) for file in files]

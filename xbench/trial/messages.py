@@ -110,3 +110,5 @@ class Delivery:
     # To its last batch, and from there to the end of its iterator.
     seconds: float = 0
     end_of_pass_s: float = 0
+    # From `Batches.evidence`.
+    evidence: object = None

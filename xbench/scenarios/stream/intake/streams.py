@@ -13,6 +13,7 @@ from xbench.datasets.model import Dataset
 from xbench.formats import example, shards
 from xbench.formats.files import BLOCK_BYTES, open_to_write
 from xbench.records import Hashes, Ledger, hash_blobs, hash_rows, hash_text
+from xbench.scenarios.image.intake.shards import holds_images
 from xbench.scenarios.stream.intake.features import FeatureSurvey
 from xbench.scenarios.stream.intake.reader import Reader
 from xbench.scenarios.stream.workload import Feature, StreamWorkload
@@ -35,6 +36,11 @@ def take_in(job: Job) -> Dataset:
         for _, blocks in reader.shards():
             for block in blocks:
                 ledger.add(hash_records(block, work))
+
+    if job.format in ("tfrecord", "example") and not job.spec.scenario and holds_images(job.sources[0]):
+        job.notes.append(
+            "These records hold images, which are not decoded here. To decode them, pass --scenarios image."
+        )
 
     changes = []
     if compression_note:
