@@ -35,6 +35,12 @@ def test_every_table_flag_reaches_the_intake(inspect):
     assert json.loads(out)["head"] == [["я", 1.25], ["", None]]
 
 
+def test_the_flags_for_quotes_comments_and_text_do_too(inspect):
+    flags = "--delimiter :: --quoting none --comment % --text a,b --json"
+    _, out, _ = inspect(b'a::b::c\n%::2::3\n1::2::"x"\n', *flags.split())
+    assert json.loads(out)["head"] == [["1", "2", '"x"']]
+
+
 def test_a_person_is_told_what_it_is_and_what_was_changed(inspect):
     _, out, _ = inspect(b"name;mass\r\nLee, Ann;39,1\r\nBo;\r\n")
     words = " ".join(out.split())

@@ -13,7 +13,7 @@ MaxRecords = Annotated[int | None, _flag("Use only the first N records.", metava
 Format = Annotated[str | None, _flag("Read the data in this format; docs/data.md lists them.", metavar="NAME")]
 Delimiter = Annotated[str | None, _flag("What stands between a table's fields, or 'tab' or 'none'.", metavar="TEXT")]
 Quoting = Annotated[str | None, _flag("How a table quotes its fields: rfc, backslash or none.", metavar="NAME")]
-Comment = Annotated[str | None, _flag("Pass over a table's lines that start with this.", metavar="CHAR")]
+Comment = Annotated[str | None, _flag("Drop a table's lines that start with this; 'none' keeps all.", metavar="CHAR")]
 Text = Annotated[list[str] | None, _flag("Columns to read as text, though they look like numbers.", metavar="NAMES")]
 Select = Annotated[list[str] | None, _flag("The Parquet columns to read. Default: all.", metavar="NAMES")]
 Header = Annotated[bool | None, _flag("Whether a table's first row names its columns.", "--header/--no-header")]

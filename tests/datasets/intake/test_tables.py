@@ -152,14 +152,19 @@ def test_tables_as_people_have_them(save, read, content, names, head):
         ("a,b;c\nd,e;f\n", "--delimiter", {"delimiter": ";"}, ["d,e", "f"]),
         ("city,2020\nRome,5\nOslo,6\n", "--header", {"header": True}, ["Rome", 5]),
         ("Title\n1,2\n3,4\n", "--skip-rows 1", {"skip_rows": 1}, [1, 2]),
-        ("name,n\nПривет,1\n".encode("cp1251"), "--encoding", {"encoding": "cp1251"}, ["Привет", 1]),
-        ("name,n\n名前,1\n".encode("shift_jis"), "--encoding", {"encoding": "shift_jis"}, ["名前", 1]),
     ],
 )
 def test_an_ambiguity_names_the_flag_that_settles_it(save, read, refusal, content, flag, options, first):
     path = save(content)
     assert flag in refusal(path)
     assert read(path, **options).head[0] == first
+
+
+@pytest.mark.parametrize(("word", "encoding"), [("Привет", "cp1251"), ("名前", "shift_jis")])
+def test_other_code_pages_are_taken_for_windows_1252_with_a_note_that_names_the_flag(save, read, word, encoding):
+    path = save(f"name,n\n{word},1\n".encode(encoding))
+    assert "Windows-1252 to UTF-8. If that is the wrong encoding, pass --encoding" in " ".join(read(path).notes)
+    assert read(path, encoding=encoding).head == [[word, 1]]
 
 
 def test_an_unknown_mark_is_pointed_out_and_na_settles_it(save, read):
@@ -178,7 +183,7 @@ def test_an_unknown_mark_is_pointed_out_and_na_settles_it(save, read):
         ("a,b\n" + "1,2\n" * 500 + "3\n", "table.csv, line 502: 1 field, but"),
         ("a,b\n1,2,3\n4,5,6\n", "table.csv, line 2: 3 fields"),
         ('a,b\n1,x\n2,"cut\n3,y\n', "table.csv, line 3: a quoted field is not closed"),
-        ("a,b\né,1\né,2\n".encode() + b"\xff,3\n", "table.csv, line 4: the byte 0xff"),
+        (("a,b\n" + "é,1\n" * 2000).encode() + b"\xff,3\n", "table.csv, line 2,002: the byte 0xff"),
         (gzip.compress(b"a,b\n" + b"1,2\n" * 500)[:-9], "is cut short"),
         ("a,b\n", "no records"),
         ("\n\n", "no records"),

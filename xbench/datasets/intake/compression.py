@@ -66,11 +66,12 @@ def _compression(start: bytes) -> str | None:
 
 
 def _is_zlib(start: bytes) -> bool:
-    """Its two-byte header can also start a line of text, so some data must come out."""
+    """Its two-byte header can also start a line of text, so some data must come out, or the stream must end."""
     if not re.match(rb"\x78[\x01\x5e\x9c\xda]", start):
         return False
+    stream = zlib.decompressobj()
     try:
-        return bool(zlib.decompressobj().decompress(start, 2**16))
+        return bool(stream.decompress(start, 2**16)) or stream.eof
     except zlib.error:
         return False
 

@@ -1,18 +1,13 @@
 """What a file's first bytes show, where no scenario recognises them."""
 
-import codecs
 import re
+
+import chardet
 
 START_BYTES = 4096
 
-# UTF-32's little-endian mark starts with UTF-16's, so it comes first.
-_BYTE_ORDER_MARKS = {
-    codecs.BOM_UTF8: "utf-8-sig",
-    codecs.BOM_UTF32_LE: "utf-32",
-    codecs.BOM_UTF32_BE: "utf-32",
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
-}
+# Offered more code pages, chardet takes many short Windows-1252 texts for one of them.
+_ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"]
 _FOREIGN = {
     b"PK\x03\x04": "a zip archive or an Excel workbook. Unpack it, or save the sheet as CSV",
     b"\xd0\xcf\x11\xe0": "an Excel workbook. Save the sheet as CSV",
@@ -25,24 +20,29 @@ _FOREIGN = {
 }
 
 
+def likeliest_encoding(sample: bytes) -> str:
+    """Python's name for it. chardet names none for text with many control characters."""
+    return chardet.detect(sample, include_encodings=_ENCODINGS, compat_names=False)["encoding"] or "utf-8"
+
+
 def encoding_of(start: bytes) -> str | None:
-    """The encoding that a byte order mark shows, or the zeros in every other byte of UTF-16."""
-    for mark, encoding in _BYTE_ORDER_MARKS.items():
-        if start.startswith(mark):
-            return encoding
-    for encoding, high_bytes in (("utf-16-le", start[1::2]), ("utf-16-be", start[::2])):
-        if high_bytes.count(0) > len(high_bytes) / 2:
-            text = start.decode(encoding, "ignore")
-            if re.search("[\r\n,;\t]", text) and not re.search("[\x00-\x08\x0e-\x19]", text):
-                return encoding
-    return None
+    """The form of UTF-16 or UTF-32 that it is in, if any."""
+    encoding = likeliest_encoding(start)
+    return encoding if encoding.startswith(("utf-16", "utf-32")) else None
 
 
 def is_text(start: bytes) -> bool:
-    if encoding_of(start):
-        return True
-    control_characters = len(re.findall(rb"[\x00-\x08\x0e-\x19]", start))
-    return control_characters <= 1 + len(start) // 100
+    if b"\0" in start and (encoding := encoding_of(start)):
+        start = start.decode(encoding, "ignore").encode()
+        # An array of small 16-bit numbers passes for UTF-16 too, but has no lines or fields.
+        if not re.search(rb"[\r\n,;\t]", start):
+            return False
+    controls = len(re.findall(rb"[\x00-\x08\x0e-\x19]", start))
+    # Hive divides fields with Ctrl-A, and the items of lists and maps with Ctrl-B and Ctrl-C.
+    separators = len(re.findall(rb"[\x01-\x03]", start)) if b"\x01" in start else 0
+    if separators < 0.7 * len(start):
+        controls -= separators
+    return controls <= 1 + len(start) // 100
 
 
 def foreign_format(start: bytes) -> str | None:

@@ -13,11 +13,13 @@ from xbench.errors import XbenchError
 from xbench.records import Ledger
 from xbench.scenarios.csv.intake import description, estimate, slices, tables
 from xbench.scenarios.csv.intake.tables import delimiters
+from xbench.scenarios.csv.intake.tables.rows import CTRL_A, NO_DELIMITER
 from xbench.scenarios.csv.workload import CsvWorkload
 
-_OPTIONS = ("delimiter", "header", "encoding", "skip_rows", "na", "decimal")
+_OPTIONS = ("delimiter", "header", "encoding", "skip_rows", "na", "decimal", "text", "quoting", "comment")
 _FILE_NAMES = r"(?is).*\.[ct]sv(\.(gz|bz2|xz|zst))?"
-_DELIMITER_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";", "pipe": "|"}
+_DELIMITER_NAMES = {"none": NO_DELIMITER, "tab": "\t", "space": " ", "comma": ",", "semicolon": ";", "pipe": "|"}
+_DELIMITER_NAMES |= {"ctrl-a": CTRL_A, "\\x01": CTRL_A, "\\001": CTRL_A, "\\t": "\t"}
 
 
 class Tables(Intake[CsvWorkload]):
@@ -29,6 +31,10 @@ class Tables(Intake[CsvWorkload]):
         require_at_least("skip_rows", spec.skip_rows, 0)
         if spec.decimal not in (None, ".", ","):
             raise XbenchError(f"--decimal must be '.' or ',', not {spec.decimal!r}.")
+        if spec.quoting not in (None, "rfc", "backslash", "none"):
+            raise XbenchError(f"--quoting must be rfc, backslash or none, not {spec.quoting!r}.")
+        if spec.comment == "":
+            raise XbenchError("--comment is empty. Give what the lines to pass over start with, such as '#', or none.")
         if spec.delimiter is not None:
             spec = replace(spec, delimiter=_checked_delimiter(spec.delimiter))
         if spec.encoding is not None:
@@ -59,13 +65,14 @@ class Tables(Intake[CsvWorkload]):
 
 
 def _checked_delimiter(given: str) -> str:
-    delimiter = _DELIMITER_NAMES.get(given.lower(), given)
-    if len(delimiter) != 1 or delimiter in '"\r\n' or delimiter.isalnum():
+    if given.lower() in _DELIMITER_NAMES:
+        return _DELIMITER_NAMES[given.lower()]
+    if not given or given.isalnum() or re.search('["\r\n]', given):
         raise XbenchError(
-            f"--delimiter {delimiter!r} can't divide fields. Give 'tab', 'space', or one character "
-            "that is no letter, digit, quote or line break."
+            f"--delimiter {given!r} can't divide fields. Give tab, space, ctrl-a, none, or the characters "
+            "between the fields, which can't be a word or hold a quote or line break."
         )
-    return delimiter
+    return given
 
 
 def _check_encoding(encoding: str) -> None:

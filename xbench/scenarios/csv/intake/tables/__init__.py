@@ -1,152 +1,147 @@
-"""Tables. A survey reads every cell, and is all that most plain tables need. Others are read again, and copied."""
+"""Tables. A survey reads every cell. One that is not in the plain dialect is then read again, and copied."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
+import re
+import shlex
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import compress
 
+import numpy as np
 import pyarrow as pa
 
 from xbench.datasets.intake import compression
-from xbench.datasets.intake.job import Job, counted
+from xbench.datasets.intake.job import Job, counted, some
 from xbench.datasets.model import Dataset
 from xbench.errors import XbenchError
 from xbench.formats.files import open_to_write
 from xbench.records import Aliases, Ledger
-from xbench.scenarios.csv.intake.tables import output, rounding, schema
-from xbench.scenarios.csv.intake.tables.cells import Findings, Reader
-from xbench.scenarios.csv.intake.tables.columns import Cells, ColumnSurvey, Marks, Rule
-from xbench.scenarios.csv.intake.tables.layout import Layout, layouts_of
-from xbench.scenarios.csv.intake.tables.schema import Schema
-from xbench.scenarios.csv.workload import CsvWorkload
+from xbench.scenarios.csv.intake.tables import output, rounding
+from xbench.scenarios.csv.intake.tables.cells import Reader
+from xbench.scenarios.csv.intake.tables.schema import Schema, decimal_mark, text_flags
+from xbench.scenarios.csv.intake.tables.survey import Survey, Tally, survey_of
+from xbench.scenarios.csv.workload import Column, CsvWorkload
+
+_TOTAL = re.compile(r'[\s,;|"]*((grand |sub)?totals?|sum|summe|gesamt)\b[^,;|\t0-9]*[,;|\t ]', re.IGNORECASE)
 
 
+@np.errstate(over="ignore")  # Numbers that overflow float32 get a note.
 def take_in(job: Job) -> Dataset:
-    layouts = layouts_of(job.sources, job.spec)
-    first = layouts[0]
-    survey = _Survey(job, layouts)
-    if not survey.records:
-        raise XbenchError(f"{job.spec.path} holds a header but no records. If that row is data, pass --no-header.")
-    plan = schema.decide(survey.columns, first, job.spec)
-    packing, repacked = compression.common([layout.source for layout in layouts])
-    changes = [*_changes(layouts, survey.found), *plan.changes, *filter(None, [repacked])]
+    survey, schema = _decide(job)
+    cut = survey.columns.records == job.spec.max_records
+    changes = []
+    total = _total_label(job, survey)
+    if total and _ends_in_sums(job, survey, schema):
+        job = replace(job, spec=replace(job.spec, max_records=survey.columns.records - 1))
+        survey, schema = _decide(job)
+        changes.append("Dropped the last row, which holds totals. If it is a record, pass --comment none.")
+    elif total:
+        job.notes.append(f"A last row looks like a total, but counts as a record. To drop it, pass --comment {total}.")
+    packing, repacked = compression.common([layout.source for layout in survey.layouts])
+    changes += [*_changes(survey), *schema.changes(), *filter(None, [repacked])]
 
-    tally = survey.tally if survey.hashed_by(plan.rules) else _read(job, layouts, plan)
-    aliases = [] if tally.midpoints.too_many else tally.midpoints.aliases()
-    if tally.midpoints.too_many:
+    tally = survey.tally_for(schema) or _tally(job, survey, schema)
+    rounded = tally.midpoints.too_many
+    aliases = [] if rounded else tally.midpoints.aliases()
+    if rounded:
         changes.append("Many decimals lie halfway between two float32 values, and were rounded so that parsers agree.")
     if aliases:
-        tally = _read(job, layouts, plan, aliases)
+        tally = _tally(job, survey, schema, aliases)
 
+    types = zip(schema.named(schema.kept), schema.numbers, strict=False)
     work = CsvWorkload(
-        files=[layout.source.path for layout in layouts],
-        columns=plan.columns,
-        header=first.header,
-        delimiter=first.delimiter,
-        na=plan.na,
-        multiline=survey.found.multiline,
+        files=[layout.source.path for layout in survey.layouts],
+        columns=tuple(Column(name, "number" if is_number else "text") for name, is_number in types),
+        header=bool(survey.first.header),
+        delimiter=survey.first.dialect.delimiter,
+        na=schema.na() or "",
+        multiline=survey.reader.multiline,
         compression=packing,
     )
-    cut = survey.records == job.spec.max_records
     if changes or cut:
-        files = _copy(job, layouts, plan, packing, tally.midpoints.too_many)
-        work = replace(work, files=files, delimiter=",", na="")
+        work = replace(work, files=_copy(job, survey, schema, packing, rounded), delimiter=",", na="")
     if changes:
         job.notes.extend(["Measured on a cleaned copy in the cache, the same for all backends.", *changes])
     if cut:
-        job.note_cut(survey.records)
-    if first.header_is_guess:
-        job.notes.append("The first row is taken for a header, though all is text. If it is data, pass --no-header.")
-    if not first.header and job.spec.header is None:
-        job.notes.append("The first row looks like data, so the columns are numbered. If it names them, pass --header.")
-    job.notes.extend(plan.remarks)
-    dataset = job.dataset(work, work.files, survey.records, tally.digest)
+        job.note_cut(survey.columns.records)
+    job.notes.extend(_remarks(survey, schema, tally.losses))
+    dataset = job.dataset(work, work.files, survey.columns.records, tally.ledger.digest)
     return replace(dataset, aliases=aliases, cleaned=bool(changes), head=tally.head)
 
 
-def _changes(layouts: Sequence[Layout], found: Findings) -> Iterator[str]:
-    yield from sorted(found.changes)
-    if above := max(layout.line - 1 for layout in layouts):
-        yield f"Skipped {counted(above, 'line')} above the table; --skip-rows sets how many."
-    if found.blank_rows:
-        yield f"Dropped {counted(found.blank_rows, 'blank row')}."
-    if len({layout.delimiter for layout in layouts}) > 1:
-        yield "The files' delimiters differ, and were changed to commas."
+def _decide(job: Job) -> tuple[Survey, Schema]:
+    survey = survey_of(job)
+    if not survey.columns.records:
+        raise XbenchError(f"{job.spec.path} holds a header but no records. If that row is data, pass --no-header.")
+    decimal = job.spec.decimal or decimal_mark(survey.columns, survey.names, survey.first)
+    return survey, Schema(survey.columns, survey.names, survey.first, job.spec, decimal)
 
 
-@dataclass
-class _Tally:
-    digest: str = ""
-    head: list[list[float | str | None]] = field(default_factory=list)
-    midpoints: rounding.Midpoints = field(default_factory=rounding.Midpoints)
-
-    def add(self, block: Sequence[Cells], ledger: Ledger, aliases: Aliases = ()) -> None:
-        ledger.add(output.hashes(block, aliases))
-        self.digest = ledger.digest
-        if wanted := output.HEAD_ROWS - len(self.head):
-            self.head += output.head(block, wanted)
-        for cells in block:
-            if cells.numbers is not None:
-                self.midpoints.see(cells.text, cells.numbers)
+def _total_label(job: Job, survey: Survey) -> str | None:
+    """How a file's last row starts, quoted for the shell, if it calls itself a total."""
+    for line in survey.reader.last_lines.values():
+        if (label := _TOTAL.match(line)) and survey.first.has_numbers and job.spec.comment != "none":
+            return shlex.quote(label[0])
+    return None
 
 
-class _Survey:
-    """Reads every cell. It hashes them too, for as long as no later block shows that an earlier was misread."""
-
-    def __init__(self, job: Job, layouts: Sequence[Layout]) -> None:
-        self.columns = [ColumnSurvey() for _ in range(layouts[0].width)]
-        self.records = 0
-        self.tally = _Tally()
-        self._sound = True
-        # The rules that the last block was hashed by, and the marks that each column had shown by then.
-        self._rules: dict[int, Rule] = {}
-        self._marks: list[set[str]] = []
-        reader, marks = Reader(job), Marks(job.spec.na or ())
-        with Ledger(job.hashes) as ledger:
-            for block in (block for layout in layouts for block in reader.blocks(layout)):
-                parsed = [each.see(text, marks, self.records) for each, text in zip(self.columns, block, strict=True)]
-                self.records += len(block[0])
-                rules = schema.rules_for(self.columns, layouts[0], job.spec, ".")
-                self._sound = self.hashed_by(rules)
-                if self._sound:
-                    self._rules, self._marks = rules, [set(column.marks) for column in self.columns]
-                    self.tally.add([parsed[at] or rule.apply(block[at]) for at, rule in rules.items()], ledger)
-        self.found = reader.found
-
-    def hashed_by(self, rules: dict[int, Rule]) -> bool:
-        """Whether these rules would give the hashes made so far."""
-        if not self._sound or not self._rules:
-            return self._sound
-        return rules.keys() == self._rules.keys() and all(
-            rules[at].decimal == old.decimal and rules[at].missing & self._marks[at] == old.missing
-            for at, old in self._rules.items()
-        )
+def _ends_in_sums(job: Job, survey: Survey, schema: Schema) -> bool:
+    """Whether, in some column, the last number is the sum of those above it."""
+    sums = last = np.zeros(schema.numbers.sum())
+    for block in Reader(job).blocks(survey.layouts):
+        numbers = np.nan_to_num(schema.numbers_of(block).floats())
+        sums = sums + numbers.sum(axis=1)
+        last = numbers[:, -1]
+    return survey.columns.records > 2 and bool(np.any(np.isclose(sums - last, last, rtol=1e-3) & (last != 0)))
 
 
-def _blocks(reader: Reader, layout: Layout, plan: Schema) -> Iterator[list[Cells]]:
-    for block in reader.blocks(layout):
-        yield [rule.apply(block[at]) for at, rule in plan.rules.items()]
+def _changes(survey: Survey) -> Iterator[str]:
+    yield from sorted(survey.reader.changes)
+    for kind, count in survey.reader.dropped.items():
+        is_sure = kind == "blank row" or (kind == "comment line" and survey.first.dialect.comment)
+        doubt = "" if is_sure else " If such lines are records, pass --comment none."
+        yield f"Dropped {counted(count, kind)}.{doubt}"
+    dialects = {layout.dialect for layout in survey.layouts}
+    if any(dialect.padded for dialect in dialects):
+        yield "Spaces round the cells were removed."
+    if len({dialect.delimiter for dialect in dialects}) > 1 or not survey.first.dialect.can_be_plain:
+        yield "The delimiter was changed to a comma."
 
 
-def _read(job: Job, layouts: Sequence[Layout], plan: Schema, aliases: Aliases = ()) -> _Tally:
-    reader, tally = Reader(job), _Tally()
+def _remarks(survey: Survey, schema: Schema, losses: rounding.Losses) -> Iterator[str]:
+    yield from survey.first.remarks
+    yield from schema.remarks()
+    given = set(survey.first.names)
+    renamed = [name for name in schema.named(schema.kept) if name not in given]
+    if renamed and survey.first.header:
+        yield f"Columns with an empty or repeated name are called: {some(renamed)}."
+    numbers = schema.named(schema.numbers)
+    for loss, chosen in (("merges distinct values", losses.merged), ("overflows", losses.overflowed)):
+        if names := list(compress(numbers, chosen)):
+            yield f"Numbers are float32, which {loss} in: {some(names)}. To keep them exact, pass {text_flags(names)}."
+
+
+def _tally(job: Job, survey: Survey, schema: Schema, aliases: Aliases = ()) -> Tally:
     with Ledger(job.hashes) as ledger:
-        for layout in layouts:
-            for block in _blocks(reader, layout, plan):
-                tally.add(block, ledger, aliases)
+        tally = Tally(schema, ledger, aliases)
+        for block in Reader(job).blocks(survey.layouts):
+            tally.add(block, schema)
     return tally
 
 
-def _copy(job: Job, layouts: Sequence[Layout], plan: Schema, packing: str | None, rounded: bool) -> list[str]:
-    def spelled(cells: Cells) -> pa.Array:
-        return rounding.unmistakable(cells.text, cells.numbers) if rounded and cells.numbers is not None else cells.text
-
-    reader, paths = Reader(job), []
-    for index, layout in enumerate(layouts):
+def _copy(job: Job, survey: Survey, schema: Schema, packing: str | None, rounded: bool) -> list[str]:
+    reader = Reader(job)
+    is_number = schema.numbers[schema.kept]
+    names = pa.array(schema.named(schema.kept))
+    paths: list[str] = []
+    for layout in survey.layouts:
         if not reader.left:
             break
-        paths.append(job.copy_of(index, "csv", packing))
+        paths.append(job.copy_of(len(paths), "csv", packing))
         with open_to_write(paths[-1], packing) as file:
             if layout.header:
-                output.write(file, [pa.array([column.name]) for column in plan.columns])
-            for block in _blocks(reader, layout, plan):
-                output.write(file, [spelled(cells) for cells in block])
+                output.write(file, names[:0], names, np.zeros_like(is_number))
+            for block in reader.blocks([layout]):
+                numbers = schema.numbers_of(block)
+                cells = rounding.unmistakable(numbers.cells, numbers.floats().ravel()) if rounded else numbers.cells
+                output.write(file, cells, schema.texts_of(block).cells, is_number)
     return paths

@@ -1,196 +1,168 @@
-"""A table's cells as Arrow strings, a block of rows at a time.
+"""A table's records as blocks of cells.
 
-Arrow parses as long as the text is regular. From the first block that is not, rows are split one by one, which is
-slower, but reads loose quoting and knows each row's line.
+Arrow parses the text that is regular. The rest is split row by row, which is slower, but knows each row's line, and
+can drop the rows that are no records.
 """
 
 import codecs
-from collections.abc import Generator, Iterator
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from contextlib import closing
-from dataclasses import dataclass, field
-from itertools import chain, islice
+from itertools import chain
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
-from numpy.typing import NDArray
 
-from xbench.datasets.intake.job import Job, counted, sized_batches
-from xbench.errors import XbenchError
+from xbench.datasets.intake.job import Job
 from xbench.formats.files import BLOCK_BYTES
-from xbench.scenarios.csv.intake.tables import encodings, spelling
+from xbench.scenarios.csv.intake.tables import strays, text
+from xbench.scenarios.csv.intake.tables.block import Block
 from xbench.scenarios.csv.intake.tables.layout import Layout
-from xbench.scenarios.csv.intake.tables.rows import Row, Splitter, is_blank, lines_of
-
-# A string array for each column.
-Block = list[pa.Array]
+from xbench.scenarios.csv.intake.tables.rows import Dialect, Row
+from xbench.scenarios.csv.intake.tables.spelling import PADDING
 
 _QUOTE, _LF, _CR = b'"\n\r'
-_PIECE_BYTES_A_COLUMN = 2**14
+_ROW_OBJECT_BYTES = 200
 _LINE_ENDS = "Line ends were changed to LF."
 
 
-@dataclass
-class Findings:
-    """What a reading saw of the text. Any change or dropped row calls for a copy."""
-
-    changes: set[str] = field(default_factory=set)
-    blank_rows: int = 0
-    multiline: bool = False
-
-
 class Reader:
-    """One reading of the rows that will be measured."""
+    """One reading of the records that will be measured, and what it saw of the text."""
 
     def __init__(self, job: Job) -> None:
-        self.found = Findings()
         self.left = job.spec.max_records or 2**62
+        # Any change or dropped row calls for a copy.
+        self.changes: set[str] = set()
+        self.dropped: Counter[str] = Counter()
+        self.multiline = False
+        # Some line was read as if it had no quoting.
+        self.literal_quotes = False
+        # By file, the last line of its last record.
+        self.last_lines: dict[str, str] = {}
         self._job = job
         job.meter.restart()
 
-    def blocks(self, layout: Layout) -> Iterator[Block]:
-        """The file's records, without its header. No block is empty."""
-        if not self.left:
-            return
-        # Each column of a block has a fixed cost, so wide tables take larger blocks.
-        size = BLOCK_BYTES * min(4 + layout.width // 16, 8)
-        text = encodings.as_utf8(layout.source, self._job.spec.encoding, size, self.found.changes, self._job.meter)
-        header = int(layout.header)
-        self.left += header
-        with closing(text):
-            for block in self._parse(_without(layout.offset, text), layout):
-                count = min(len(block[0]), self.left)
-                self.left -= count
-                if count > header:
-                    yield [self._unpadded(column[header:count], layout) for column in block]
-                header = 0 if count else header
+    def blocks(self, layouts: Sequence[Layout]) -> Iterator[Block]:
+        """No block is empty. Small files share one, since each has a fixed cost."""
+        rows: list[list[str]] = []
+        size = 0
+        for piece in chain.from_iterable(self._file(layout) for layout in layouts if self.left):
+            if isinstance(piece, Row):
+                rows.append(piece.cells)
+                size += len(piece.text) + _ROW_OBJECT_BYTES
+            if rows and (size >= 4 * BLOCK_BYTES or isinstance(piece, Block)):
+                yield Block.of_rows(rows)
+                rows, size = [], 0
+            if isinstance(piece, Block):
+                yield piece
+        if rows:
+            yield Block.of_rows(rows)
+
+    def _file(self, layout: Layout) -> Iterator[Block | Row]:
+        self.changes.update(layout.changes)
+        if layout.header:
+            self._see_text(layout.header, layout.dialect)
+        size = 4 * BLOCK_BYTES
+        with closing(
+            text.chunks(layout.source, self._job.spec.encoding, size, self.changes, self._job.meter)
+        ) as chunks:
+            for piece in self._pieces(text.without(layout.above, chunks), layout):
+                self.left -= piece.rows if isinstance(piece, Block) else 1
+                yield piece
                 if not self.left:
                     return
 
-    def _unpadded(self, column: pa.Array, layout: Layout) -> pa.Array:
-        if not layout.padded:
-            return column
-        self.found.changes.add("Spaces round the cells were removed.")
-        return pc.utf8_trim(column, spelling.PADDING)
+    def _pieces(self, chunks: Iterator[bytes], layout: Layout) -> Iterator[Block | Row]:
+        line = len(layout.above) + 1
+        rest = b""
+        for chunk in chunks:
+            rest += chunk
+            # Arrow has a cost for each column, which few rows don't repay.
+            if len(rest) < len(layout.names) * BLOCK_BYTES // 512 or not layout.dialect.can_be_plain:
+                break
+            regular = self._regular_rows(rest, layout.dialect)
+            if not regular:
+                break
+            block = self._parse(regular, layout)
+            yield from [block] if block else self._rows(iter([regular]), line, layout)
+            rest = rest[len(regular) :]
+            line += text.line_feeds(regular)
+        yield from self._rows(chain([rest], chunks), line, layout)
 
-    def _parse(self, chunks: Iterator[bytes], layout: Layout) -> Iterator[Block]:
-        rest, line = b"", layout.line
-        if layout.delimiter.isascii() and layout.delimiter != " ":
-            for chunk in chunks:
-                rest += chunk
-                parsed = self._parse_regular(rest, layout)
-                if not parsed:
-                    break
-                block, used, lines = parsed
-                yield self._without_blanks(block)
-                rest, line = rest[used:], line + lines
-        else:
-            self.found.changes.add("The delimiter was changed to a comma.")
-        rows = islice(self._rows(lines_of(chain([rest], chunks), layout.source.path), line, layout), self.left)
-        for batch in sized_batches(rows, lambda row: len(row.text) // 2):
-            yield [pa.array(column, pa.string()) for column in zip(*(row.cells or () for row in batch), strict=True)]
-
-    def _parse_regular(self, text: bytes, layout: Layout) -> tuple[Block, int, int] | None:
-        """The whole rows at the front, and the bytes and lines that they take. None if anything is irregular."""
-        data = np.frombuffer(text, np.uint8)
-        quotes, breaks, returns = (_positions(text, data, byte) for byte in (_QUOTE, _LF, _CR))
-        ends = breaks[np.searchsorted(quotes, breaks) % 2 == 0]
+    def _regular_rows(self, chunk: bytes, dialect: Dialect) -> bytes:
+        """The whole rows at the front, if they follow RFC 4180."""
         # Arrow would take a leading U+FEFF for a byte order mark.
-        if not len(ends) or text.startswith(codecs.BOM_UTF8):
-            return None
-        used = int(ends[-1]) + 1
-        quotes, breaks, returns = (each[each < used] for each in (quotes, breaks, returns))
-        edges = np.zeros(256, bool)
-        edges[[_QUOTE, _LF, _CR, ord(layout.delimiter)]] = True
-        opening, closing = quotes[::2], quotes[1::2]
-        bare_returns = returns[np.searchsorted(quotes, returns) % 2 == 0]
-        if not (edges[data[opening[opening > 0] - 1]].all() and edges[data[closing + 1]].all()):
-            return None
-        if (data[bare_returns + 1] != _LF).any():
-            return None
-        multiline = len(breaks) > len(ends) or len(returns) > len(bare_returns)
-        # Arrow is several times slower on the first piece of its input than on the rest. A piece must hold any row.
-        piece = max(_PIECE_BYTES_A_COLUMN * layout.width, 2 * int(np.diff(ends, prepend=-1).max()))
-        if multiline:
-            piece = used + 1  # Arrow drops the LF of a quoted CRLF that two pieces share.
-        names = [str(index) for index in range(layout.width)]
+        if chunk.startswith(codecs.BOM_UTF8) or dialect.departs_from_rfc(chunk):
+            return b""
+        if b'"' not in chunk and b"\r" not in chunk:
+            return chunk[: chunk.rfind(b"\n") + 1]
+        data = np.frombuffer(chunk, np.uint8)
+        quotes = np.flatnonzero(data == _QUOTE)
+        # A line break ends a row only after an even number of quotes.
+        breaks = np.flatnonzero(data <= _CR)
+        breaks = breaks[np.searchsorted(quotes, breaks) % 2 == 0]
+        end = breaks[data[breaks] == _LF].max(initial=-1) + 1
+        data, quotes, breaks = data[:end], quotes[quotes < end], breaks[breaks < end]
+        outside_quotes = np.concatenate([data[quotes[::2] - 1], data[quotes[1::2] + 1]])
+        after_returns = data[breaks[data[breaks] == _CR] + 1]
+        if (
+            not np.isin(outside_quotes, [_QUOTE, _LF, _CR, ord(dialect.delimiter)]).all()
+            or (after_returns != _LF).any()
+        ):
+            return b""
+        if len(after_returns):
+            self.changes.add(_LINE_ENDS)
+        return chunk[:end]
+
+    def _parse(self, regular: bytes, layout: Layout) -> Block | None:
+        """None if some row needs a closer look."""
+        names = list(map(str, range(len(layout.names))))
+        quoted = b'"' in regular
+        # Arrow is several times slower on the first piece of its input than on the rest. But it drops the LF of a
+        # quoted CRLF that two pieces share.
+        piece = len(regular) + 1 if quoted and b"\r" in regular else 2**14 * max(len(names), 16)
         try:
             table = pyarrow.csv.read_csv(
-                pa.py_buffer(text)[:used],
+                pa.py_buffer(regular),
                 pyarrow.csv.ReadOptions(column_names=names, block_size=piece),
-                pyarrow.csv.ParseOptions(delimiter=layout.delimiter, newlines_in_values=multiline),
+                pyarrow.csv.ParseOptions(
+                    delimiter=layout.dialect.delimiter, newlines_in_values=quoted, ignore_empty_lines=False
+                ),
                 pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), check_utf8=False),
             )
         except pa.ArrowInvalid:
             return None
-        if len(table) > self.left and (len(ends) > len(table) or multiline):
-            return None  # The findings must not come from rows past the last one wanted.
-        if layout.width == 1 and pc.any(pc.match_substring_regex(table[0], f"^[{spelling.PADDING}]+$")).as_py():
-            return None  # A blank line, unless it was quoted.
-        if len(bare_returns):
-            self.found.changes.add(_LINE_ENDS)
-        self.found.blank_rows += len(ends) - len(table)
-        self.found.multiline |= multiline
-        columns = [each.chunk(0) if each.num_chunks == 1 else each.combine_chunks() for each in table.columns]
-        return columns, used, len(breaks)
+        if len(table) > self.left or strays.may_be_in(table, regular, layout):
+            return None
+        self.last_lines[layout.source.path] = regular[regular.rfind(b"\n", 0, -1) + 1 :].decode()[:100]
+        columns = table.select(layout.order or names).columns
+        cells = pa.concat_arrays([chunk for column in columns for chunk in column.chunks])
+        if quoted:
+            content = Block(cells, len(table)).data().tobytes()
+            self.multiline |= b"\n" in content or b"\r" in content
+        return Block(pc.utf8_trim(cells, PADDING) if layout.dialect.padded else cells, len(table))
 
-    def _without_blanks(self, block: Block) -> Block:
-        """Spreadsheets write an empty row as delimiters alone. In a table of one column, "" is a missing cell."""
-        if len(block) == 1:
-            return block
-        blank = pa.scalar(True)
-        for column in block:
-            blank = pc.and_(blank, pc.equal(pc.binary_length(pc.utf8_ltrim(column, spelling.PADDING)), 0))
-            if not blank.true_count:
-                return block
-        self.found.blank_rows += blank.true_count
-        kept = pc.invert(blank)
-        return [column.filter(kept) for column in block]
-
-    def _rows(self, lines: Iterator[str], line: int, layout: Layout) -> Iterator[Row]:
-        splitter = Splitter(layout.delimiter, layout.padded)
-        for row in splitter.rows(lines, line):
-            if row.cells is None:
-                raise XbenchError(
-                    f"{layout.source.path}, line {row.line:,}: a quoted field is not closed, or text follows its "
-                    'closing quote. If the file is cut short, copy it again; write a quote within a field as "".'
-                )
-            if is_blank(row.cells) and not (layout.width == 1 and '"' in row.text):
-                self.found.blank_rows += 1
+    def _rows(self, chunks: Iterator[bytes], line: int, layout: Layout) -> Iterator[Row]:
+        for row in layout.dialect.rows(text.lines(chunks, layout.source.path), line):
+            if kind := strays.kind_of(row, layout):
+                self.dropped[kind] += 1
                 continue
-            if len(row.cells) != layout.width:
-                raise _ragged(row.line, len(row.cells), layout)
-            body = row.text.rstrip("\r\n")
-            if "\r" in row.text[len(body) :]:
-                self.found.changes.add(_LINE_ENDS)
-            if not splitter.is_strict(row):
-                self.found.changes.add("Quotes were rewritten to follow RFC 4180.")
-            self.found.multiline |= "\n" in body or "\r" in body
+            strays.check_record(row, layout)
+            self._see_text(row, layout.dialect)
+            self.last_lines[layout.source.path] = row.text[:100]
+            if layout.dialect.padded:
+                row.cells[:] = [cell.strip(PADDING) for cell in row.cells]
+            if layout.order:
+                row.cells[:] = [row.cells[index] for index in layout.order]
             yield row
 
-
-def _positions(text: bytes, data: NDArray[np.uint8], byte: int) -> NDArray[np.intp]:
-    return np.flatnonzero(data == byte) if byte in text else np.empty(0, np.intp)
-
-
-def _without(count: int, chunks: Generator[bytes, None, None]) -> Iterator[bytes]:
-    """All but the first `count` bytes."""
-    for chunk in chunks:
-        if count < len(chunk):
-            yield chunk[count:]
-        count = max(0, count - len(chunk))
-
-
-def _ragged(line: int, fields: int, layout: Layout) -> XbenchError:
-    remedy = (
-        f"If fields hold {layout.delimiter!r}, quote them or pass --delimiter."
-        if fields > layout.width
-        else "Complete or remove the row, or pass --delimiter."
-    )
-    if line < layout.line + 3:
-        remedy += " If there is a title above the table, pass --skip-rows."
-    return XbenchError(
-        f"{layout.source.path}, line {line:,}: {counted(fields, 'field')}, but "
-        f"{'the header' if layout.header else 'the first row'} has {layout.width:,}. {remedy}"
-    )
+    def _see_text(self, row: Row, dialect: Dialect) -> None:
+        body = row.text.rstrip("\r\n")
+        if "\r" in row.text[len(body) :]:
+            self.changes.add(_LINE_ENDS)
+        if not dialect.is_strict(body):
+            self.changes.add("Quotes were rewritten to follow RFC 4180; --quoting sets how they are read.")
+        self.multiline |= "\n" in body or "\r" in body
+        self.literal_quotes |= row.broken

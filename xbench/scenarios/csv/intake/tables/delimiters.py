@@ -1,58 +1,45 @@
-"""Finding a table's delimiter from its first rows."""
+"""Finding a table's delimiter from its first lines."""
 
 import re
-from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable
 from contextlib import closing
 from dataclasses import dataclass
 from itertools import islice
 
 from xbench.datasets.intake.job import Source
 from xbench.errors import XbenchError
-from xbench.scenarios.csv.intake.tables import encodings, spelling
-from xbench.scenarios.csv.intake.tables.rows import Row, Splitter, is_blank, lines_of
+from xbench.scenarios.csv.intake.tables import spelling, text
+from xbench.scenarios.csv.intake.tables.rows import CTRL_A, Dialect, is_blank, usual_width
 
-_CANDIDATES = ",;\t|"
-_SAMPLE_LINES, _SAMPLE_CHARACTERS, _LEAST_LINES = 300, 2**18, 6
+_USUAL = (",", ";", "\t", "|", "::")
+# These occur in ordinary text, so they count only in a table that is mostly numbers.
+_RARE = (" ", "^", "~")
+_SAMPLE_LINES = 300
+_SAMPLE_CHARACTERS = 2**18
+_LEAST_LINES = 6
 _CELLS_JUDGED = 50
 
 
-@dataclass(frozen=True)
-class Sample:
-    lines: list[str]
-    # The lines that --skip-rows passed over, and their length in UTF-8.
-    skipped_lines: int = 0
-    skipped_bytes: int = 0
-
-    def rows(self, delimiter: str) -> list[Row]:
-        return list(Splitter(delimiter, padded=True).rows(iter(self.lines), self.skipped_lines + 1))
-
-
-def sample_of(source: Source, encoding: str | None, skip: int = 0, most: int | None = None) -> Sample:
-    with closing(encodings.as_utf8(source, encoding, 2**16, set())) as chunks:
-        lines = lines_of(chunks, source.path)
-        skipped = sum(len(line.encode()) for line in islice(lines, skip))
-        taken: list[str] = []
+def sample_of(source: Source, encoding: str | None, skip: int = 0, most: int = 10 * _SAMPLE_LINES) -> list[str]:
+    """The first lines, those to `skip` included."""
+    with closing(text.chunks(source, encoding, 2**16, set())) as chunks:
+        lines = text.lines(chunks, source.path)
+        sample = list(islice(lines, skip))
         length = 0
-        for line in islice(lines, most):
-            taken.append(line)
+        for count, line in enumerate(islice(lines, most), 1):
+            sample.append(line)
             length += len(line)
             # A table whose cells hold many lines needs more of them to show its rows.
-            enough = len(taken) >= _SAMPLE_LINES and length >= _SAMPLE_CHARACTERS // 16
-            if enough or (length >= _SAMPLE_CHARACTERS and len(taken) >= _LEAST_LINES):
+            enough = count >= _SAMPLE_LINES and length >= _SAMPLE_CHARACTERS // 16
+            if enough or (length >= _SAMPLE_CHARACTERS and count >= _LEAST_LINES):
                 break
-    return Sample(taken, skip, skipped)
-
-
-def usual_width(rows: Sequence[Sequence[str]]) -> int:
-    """The commonest count of fields. On a tie, the first that is more than one."""
-    counts = Counter(map(len, rows))
-    return max(counts, key=lambda width: (counts[width], width > 1), default=0)
+    return sample
 
 
 @dataclass(frozen=True)
 class _Fit:
     delimiter: str
+    width: int
     rows: int
     # Shares: of rows with the usual width; of the same, leaving out a title; and of cells that look whole or numeric.
     even: float
@@ -60,65 +47,82 @@ class _Fit:
     whole: float
     numeric: float
 
+    @property
+    def score(self) -> float:
+        return self.even + self.whole / 4 + self.numeric / 8 + (self.delimiter == CTRL_A)
 
-def _fit(sample: Sample, delimiter: str) -> _Fit | None:
-    rows = [row.cells for row in sample.rows(delimiter) if row.cells and not is_blank(row.cells)]
-    rows = [row for row in rows if not row[0].startswith("#")] or rows
-    width = usual_width([row for row in rows if len(row) > 1])
+
+def _fit(lines: list[str], dialect: Dialect) -> _Fit | None:
+    rows = [row.cells for row in dialect.rows(iter(lines)) if not is_blank(row.cells)]
+    rows = [row for row in rows if not row[0].startswith("#")] or [["", *row[1:]] for row in rows]
+    width = usual_width(rows)
+    if rows and len(rows[0]) == width - 1 > 1:
+        # R gives no name to its column of row names.
+        rows[0].insert(0, "")
     even = [row for row in rows if len(row) == width]
-    if not even:
+    if width == 1:
         return None
     cells = [cell.strip() for row in even[1:_CELLS_JUDGED] or even for cell in row[:_CELLS_JUDGED]]
-    numerals = [spelling.is_numeral(cell) for cell in cells]
-    whole = sum(numeral or not re.search('[,;\t|"]', cell) for cell, numeral in zip(cells, numerals, strict=True))
+    others = [cell for cell in cells if not spelling.is_numeral(cell)]
+    divided = [cell for cell in others if re.search('[,;\t|"]|::', cell)]
     title = min(rows.index(even[0]), 4 * len(even))
     return _Fit(
-        delimiter,
-        len(even),
-        len(even) / len(rows),
-        len(even) / (len(rows) - title),
-        whole / len(cells),
-        sum(numerals) / len(cells),
+        dialect.delimiter,
+        width=width,
+        rows=len(even),
+        even=len(even) / len(rows),
+        even_below_title=len(even) / (len(rows) - title),
+        whole=1 - len(divided) / len(cells),
+        numeric=1 - len(others) / len(cells),
     )
 
 
-def _fits(sample: Sample) -> list[_Fit]:
-    """The likely delimiters, best first."""
-    text = "".join(sample.lines)
-    fits = [fit for mark in _CANDIDATES if mark in text and (fit := _fit(sample, mark))]
-    fits = [fit for fit in fits if fit.even_below_title >= 0.5]
+def _fits(lines: list[str], delimiters: Iterable[str], comment: str | None) -> list[_Fit]:
+    sample = "".join(lines)
+    dialects = [Dialect(delimiter, None, comment, padded=True) for delimiter in delimiters if delimiter in sample]
+    dialects += [Dialect(each.delimiter, "none", comment) for each in dialects if each.often_unquoted]
+    return list(filter(None, (_fit(lines, dialect) for dialect in dialects)))
+
+
+def _likely(lines: list[str], comment: str | None = None) -> list[_Fit]:
+    """Best first."""
+    fits = [fit for fit in _fits(lines, (*_USUAL, CTRL_A), comment) if fit.even_below_title >= 0.5]
+    # Names in C++ and IPv6 addresses hold :: too.
+    fits = [fit for fit in fits if fit.delimiter != "::" or (fit.even >= 0.9 and (fit.width > 2 or fit.numeric > 0.6))]
     if not any(fit.even >= 0.5 for fit in fits):
-        # These occur in ordinary text, so they count only in a table that is mostly numbers.
-        rare = (fit for mark in " ^~\x01" if mark in text and (fit := _fit(sample, mark)))
-        fits += [fit for fit in rare if fit.even >= 0.9 and fit.numeric > 0.6 and fit.rows > 1]
-    return sorted(fits, key=lambda fit: -_score(fit))
-
-
-def _score(fit: _Fit) -> float:
-    return fit.even + fit.whole / 4 + fit.numeric / 8
+        is_r = lines and re.match(r'"[^"]+" "[^"]+"\s', lines[0])
+        fits += [
+            fit
+            for fit in _fits(lines, _RARE, comment)
+            if fit.even >= 0.9 and fit.rows > 1 and (fit.numeric > 0.6 or is_r)
+        ]
+    return sorted(fits, key=lambda fit: -fit.score)
 
 
 def is_table(source: Source) -> bool:
     """Whether text with no telling suffix is a table, and not lines of prose or JSON."""
     try:
-        sample = sample_of(source, None)
+        lines = sample_of(source, None)
     except XbenchError:
         # Lines are bytes in any encoding, and Latin-1 shows the delimiters of most.
-        sample = sample_of(source, "latin-1")
-    if all(line.strip()[:1] + line.strip()[-1:] in ("{}", "[]", "") for line in sample.lines[:_LEAST_LINES]):
+        lines = sample_of(source, "latin-1")
+    if all(line.strip()[:1] + line.strip()[-1:] in ("{}", "[]", "") for line in lines[:_LEAST_LINES]):
         return False
-    return any(
-        fit.rows > 1 and fit.even_below_title >= (0.6 if fit.numeric >= 0.3 else 0.95) and fit.even >= 0.5
-        for fit in _fits(sample)
-    )
+    for fit in _likely(lines):
+        if fit.delimiter == "::" and not fit.numeric:
+            continue
+        needed = 0.6 if fit.numeric >= 0.3 else 0.95
+        if fit.delimiter == CTRL_A or (fit.rows > 1 and fit.even >= 0.5 and fit.even_below_title >= needed):
+            return True
+    return False
 
 
-def detect(sample: Sample, path: str, expected: str | None = None) -> str:
+def detect(lines: list[str], comment: str | None, path: str, expected: str | None) -> str:
     """`expected` is that of the dataset's first file, which settles a tie."""
-    if sample.lines and (declared := re.fullmatch(r'"?sep=([^\w"])"?\s*', sample.lines[0])):
+    if lines and (declared := re.fullmatch(r'"?sep=([^\w"])"?\s*', lines[0])):
         return declared[1]
-    fits = _fits(sample)
-    best = [fit.delimiter for fit in fits if _score(fit) == _score(fits[0])]
+    fits = _likely(lines, comment)
+    best = list(dict.fromkeys(fit.delimiter for fit in fits if fit.score == fits[0].score))
     if expected and (expected in best or not best):
         return expected
     if len(best) > 1:

@@ -1,44 +1,40 @@
-"""Where a file's table starts, and how its rows are laid out."""
+"""Where a file's table starts, and what its columns are called."""
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
-from xbench import limits
 from xbench.datasets.intake.job import Source, counted
 from xbench.datasets.model import DataSpec
 from xbench.errors import XbenchError
-from xbench.scenarios.csv.intake.tables import delimiters, headers, spelling
-from xbench.scenarios.csv.intake.tables.headers import FirstRow
-from xbench.scenarios.csv.intake.tables.rows import Row
+from xbench.scenarios.csv.intake.tables import delimiters, headers
+from xbench.scenarios.csv.intake.tables.headers import FirstRow, judge
+from xbench.scenarios.csv.intake.tables.rows import CTRL_A, NO_DELIMITER, Dialect, Row
+from xbench.scenarios.csv.intake.tables.spelling import PADDING, is_numeral
 
-_GLANCE_LINES = 5
 
-
-@dataclass(frozen=True)
+@dataclass
 class Layout:
     source: Source
-    delimiter: str
-    # Spaces round the cells belong to the layout, not to the text.
-    padded: bool
-    # The table's first row: its line, its offset in UTF-8, and its cells.
-    line: int
-    offset: int
-    first_row: list[str]
-    header: bool
-    header_is_guess: bool = False
-
-    @property
-    def width(self) -> int:
-        return len(self.first_row)
+    dialect: Dialect
+    # A name for each field, or "" where it has none.
+    names: list[str]
+    # The lines before the first record, the header's included.
+    above: list[str]
+    header: Row | None = None
+    has_numbers: bool = False
+    # For a shard whose columns come in another order: where the first shard's are.
+    order: list[int] | None = None
+    # What calls for a copy, and what was guessed.
+    changes: list[str] = field(default_factory=list)
+    remarks: list[str] = field(default_factory=list)
 
 
 def layouts_of(sources: Sequence[Source], spec: DataSpec) -> list[Layout]:
     """One for each file that holds any row. Their columns must agree."""
     layouts: list[Layout] = []
     for source in sources:
-        model = layouts[0] if layouts else None
-        if layout := (model and _laid_out_like(model, source, spec)) or _detect(source, spec, model):
+        if layout := _shard(source, spec, layouts[0]) if layouts else _detect(source, spec):
             layouts.append(layout)
     if not layouts:
         below = f" below line {spec.skip_rows:,}. Check --skip-rows" if spec.skip_rows else ""
@@ -46,109 +42,108 @@ def layouts_of(sources: Sequence[Source], spec: DataSpec) -> list[Layout]:
     return layouts
 
 
-def _laid_out_like(model: Layout, source: Source, spec: DataSpec) -> Layout | None:
-    """Most shards start as the first does, which a few lines show. Detection would take longer than reading them."""
-    sample = delimiters.sample_of(source, spec.encoding, spec.skip_rows or 0, most=_GLANCE_LINES)
-    rows = sample.rows(model.delimiter)
-    cells = [[cell.strip(spelling.PADDING) for cell in row.cells or ()] for row in rows]
-    if not cells or any(len(row) != model.width for row in cells[:2]):
-        return None
-    if model.header:
-        alike = cells[0] == model.first_row
+def _shard(source: Source, spec: DataSpec, model: Layout) -> Layout | None:
+    # Most shards start as the first does, which a few lines show. Detection would take longer than reading them.
+    skip = len(model.above)
+    lines = delimiters.sample_of(source, spec.encoding, skip, most=0 if model.header else 3)
+    table = [row.cells for row in model.dialect.rows(iter(lines[skip:]))]
+    is_data = set(map(len, table)) == {len(model.names)} and judge(table[0], table[1:]) is FirstRow.DATA
+    if lines[:skip] == model.above and (model.header or is_data):
+        return replace(model, source=source)
+    layout = _detect(source, replace(spec, header=True) if model.header else spec, model)
+    if not layout or layout.names == model.names:
+        return layout
+    places = {name: index for index, name in enumerate(layout.names)}
+    if sorted(places) == sorted(model.names) and len(places) == len(layout.names):
+        layout.order = [places[name] for name in model.names]
+        layout.changes.append("Some files have their columns in another order, and were matched to the first by name.")
+        return layout
+    if len(layout.names) != len(model.names):
+        fault = f"{counted(len(layout.names), 'column')}, but {model.source.path} has {len(model.names)}"
+    elif model.header:
+        at = next(index for index, name in enumerate(layout.names) if name != model.names[index])
+        fault = f"column {at + 1} is {layout.names[at][:60]!r}, but {model.source.path} has {model.names[at][:60]!r}"
     else:
-        alike = headers.judge(cells[0], [row for row in cells[1:] if len(row) == model.width]) is FirstRow.DATA
-    padded = model.padded or _is_padded(rows[:1], model.delimiter, model.header)
-    return (
-        replace(model, source=source, padded=padded, line=rows[0].line, offset=sample.skipped_bytes) if alike else None
-    )
-
-
-def _detect(source: Source, spec: DataSpec, model: Layout | None) -> Layout | None:
-    sample = delimiters.sample_of(source, spec.encoding, spec.skip_rows or 0)
-    delimiter = spec.delimiter or delimiters.detect(sample, source.path, model.delimiter if model else None)
-    rows = sample.rows(delimiter)
-    cells = [[cell.strip(spelling.PADDING) for cell in row.cells or row.text.split(delimiter)] for row in rows]
-    cells = [each if row.text.strip() else [] for row, each in zip(rows, cells, strict=True)]
-    if not any(map(any, cells)):
-        return None
-    start = _start(rows, cells, spec, source)
-    first, place = cells[start], f"{source.path}, line {rows[start].line:,}"
-    if len(first) > limits.COLUMNS:
-        raise XbenchError(
-            f"{place}: {len(first):,} columns are past the limit of {limits.COLUMNS:,}. "
-            "Pass --format text to read whole lines."
-        )
-    given = set(spec.na or ())
-    table = [["" if cell in given else cell for cell in row] for row in cells[start:] if len(row) == len(first)]
-    if model:
-        header, verdict = model.header, None
-        _check_agreement(first, model, place)
-        if not header and spec.header is None and headers.judge(table[0], table[1:]) is FirstRow.NAMES:
-            raise XbenchError(
-                f"{place}: this looks like a header, but {model.source.path} has none. If it is data, pass --no-header."
-            )
-    else:
-        verdict = headers.judge(table[0], table[1:]) if spec.header is None else None
-        if verdict is FirstRow.UNCLEAR:
-            raise XbenchError(
-                f"{place}: the first row holds numbers, yet is unlike the rows below it. "
-                "Pass --header if it names the columns, --no-header if it is data, or --skip-rows if it is a title."
-            )
-        header = bool(spec.header) or verdict in (FirstRow.NAMES, FirstRow.PROBABLY_NAMES)
-    offset = sample.skipped_bytes + sum(len(row.text.encode()) for row in rows[:start])
-    padded = _is_padded(rows[start:], delimiter, header)
-    return Layout(
-        source, delimiter, padded, rows[start].line, offset, first, header, verdict is FirstRow.PROBABLY_NAMES
-    )
-
-
-def _start(rows: list[Row], cells: list[list[str]], spec: DataSpec, source: Source) -> int:
-    """The index of the table's first row."""
-    filled = [index for index, row in enumerate(cells) if any(row)]
-    if spec.skip_rows is not None:
-        return filled[0]
-    uncommented = [cells[index] for index in filled if not cells[index][0].startswith("#")]
-    width = delimiters.usual_width([row for row in uncommented if len(row) > 1] or uncommented)
-    if sum(len(row) == width for row in uncommented) * 5 < len(uncommented):
-        return filled[0]
-    start = max(filled[0], headers.title_rows(cells, width, spec.header))
-    above = cells[start - 1] if start else []
-    if not any(above) or above[0].startswith(("#", "sep=")):
-        return start
-    # Only a header below it shows that a row is a title. Otherwise it may be a header or a record of the wrong width.
-    verdict = headers.judge(cells[start], [row for row in cells[start + 1 :] if len(row) == width])
-    if verdict is FirstRow.NAMES or len(above) == width:
-        return start
-    if len(above) == 1 and (spec.header or (verdict is FirstRow.PROBABLY_NAMES and spec.header is None)):
-        return start
+        fault = f"this looks like a header, but {model.source.path} has none"
     raise XbenchError(
-        f"{source.path}, line {rows[start].line:,}: {counted(width, 'field')}, but line {rows[start - 1].line:,} has "
-        f"{len(above):,}. If the table starts here, pass --skip-rows {rows[start].line - 1}; "
-        "otherwise mend the row, or pass --delimiter."
+        f"{source.path}, line {len(layout.above) or 1:,}: {fault}. "
+        "Give a pattern that matches the files of one table. If none has a header, pass --no-header."
     )
 
 
-def _check_agreement(first: list[str], model: Layout, place: str) -> None:
-    remedy = "Give a pattern that matches the files of one table."
-    if len(first) != model.width:
+def _detect(source: Source, spec: DataSpec, model: Layout | None = None) -> Layout | None:
+    skip = spec.skip_rows or 0
+    lines = delimiters.sample_of(source, spec.encoding, skip)
+    expected = model.dialect.delimiter if model else None
+    delimiter = spec.delimiter or delimiters.detect(lines[skip:], spec.comment, source.path, expected)
+    dialect = Dialect(delimiter, spec.quoting, spec.comment, padded=True)
+    rows = _first_rows(lines, skip, dialect)
+    table = [[cell.strip(PADDING) for cell in row.cells] for row in rows]
+    if not any(map(any, table)):
+        return None
+    if not spec.delimiter and spec.skip_rows is None and (title := headers.one_column_lines(table)):
+        # Where no line holds a comma, the table is in the plain dialect as it stands.
+        layout = _detect(source, replace(spec, delimiter=NO_DELIMITER if "," in "".join(lines) else ","))
+        remark = f"Read as one column, since the first line has no {delimiter!r}. If it is a title, pass --skip-rows"
+        return layout and replace(layout, remarks=[*layout.remarks, f"{remark} {title}."])
+
+    start, first = headers.find_start(rows, table, spec, source.path)
+    top, below = rows[start], table[start + 1 :]
+    layout = Layout(source, dialect, [""] * len(first), lines[: top.line - 1])
+    layout.has_numbers = any(is_numeral(cell) for cells in below for cell in cells)
+    if layout.above:
+        change = f"Skipped {counted(len(layout.above), 'line')} above the table; --skip-rows sets how many."
+        if start and len(table[start - 1]) == 1 and any(table[start - 1]):
+            change += " If each line is one value, pass --delimiter none."
+        layout.changes.append(change)
+    if len(first) != len(top.cells):
+        change = "The header was fitted to rows that are one field off, by R's row names or a delimiter at the end."
+        layout.changes.append(f"{change} If it is only a title, pass --skip-rows {top.line}.")
+    if _has_header(layout, first, below, spec, assume=not model and delimiter != CTRL_A):
+        layout.header = top
+        layout.names = first
+        layout.above = lines[: rows[start + 1].line - 1] if below else lines
+    layout.dialect = replace(dialect, padded=_is_padded(rows[start:], delimiter, bool(layout.header)))
+    return layout
+
+
+def _first_rows(lines: list[str], skip: int, dialect: Dialect) -> list[Row]:
+    """Read without quoting, if stray quotes would make even lines uneven or join them."""
+    rows = list(dialect.rows(iter(lines[skip:]), skip + 1))
+    if dialect.quoting or not dialect.often_unquoted:
+        return rows
+    literal = list(replace(dialect, quoting="none").rows(iter(lines[skip:]), skip + 1))
+    widths = [len(row.cells) for row in literal]
+    return literal if len(set(widths)) == 1 and widths != [len(row.cells) for row in rows] else rows
+
+
+def _has_header(layout: Layout, first: list[str], below: list[list[str]], spec: DataSpec, assume: bool) -> bool:
+    """`assume` says whether to take the first row for one where all is text. A guess goes in the layout's remarks."""
+    if spec.header is not None:
+        return spec.header
+    verdict = judge(first, below, spec.na or ())
+    if verdict is FirstRow.UNCLEAR and assume:
         raise XbenchError(
-            f"{place}: {counted(len(first), 'column')}, but {model.source.path} has {model.width}. {remedy}"
+            f"{layout.source.path}, line {len(layout.above) + 1:,}: the first row holds numbers, yet is unlike the "
+            "rows below it. Pass --header if it names the columns, or --no-header if it is data."
         )
-    for number, (name, expected) in enumerate(zip(first, model.first_row, strict=True), 1):
-        if model.header and name != expected:
-            raise XbenchError(
-                f"{place}: column {number} is {name[:60]!r}, but in {model.source.path} it is {expected[:60]!r}. "
-                f"{remedy} If they have no header, pass --no-header."
-            )
+    found = verdict is FirstRow.NAMES or (verdict is FirstRow.PROBABLY_NAMES and assume)
+    if not found:
+        layout.remarks.append("The first row looks like data, so the columns are numbered. If not, pass --header.")
+    elif verdict is FirstRow.PROBABLY_NAMES or "0" in first:
+        layout.remarks.append("The first row is taken for a header. If it is data, pass --no-header.")
+    return found
 
 
 def _is_padded(rows: list[Row], delimiter: str, header: bool) -> bool:
     """Whether spaces surround a name, a number, or some cell in most rows. Those within quotes don't count."""
     count = 0
     for index, row in enumerate(rows):
-        bare = re.sub(r'"[^"]*"', "q", row.text).rstrip("\r\n").split(delimiter)
-        padded = [core for cell in bare if (core := cell.strip(spelling.PADDING)) != cell and core]
-        if padded and ((header and not index) or any(map(spelling.is_numeral, padded))):
+        bare = re.sub(r'"[^"]*"', "q", row.text).rstrip("\r\n")
+        if not any(space in bare for space in PADDING):
+            continue
+        padded = [core for cell in bare.split(delimiter) if (core := cell.strip(PADDING)) != cell and core]
+        if padded and ((header and not index) or any(map(is_numeral, padded))):
             return True
         count += bool(padded)
     return count > max(1, len(rows) * 0.75)

@@ -1,39 +1,118 @@
-"""Splitting a table's text into rows one at a time, however loosely it was quoted."""
+"""Splitting lines into rows, one at a time. Those with quotes go through the `csv` module."""
 
 import csv
 import re
-from collections import deque
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from xbench import limits
-from xbench.errors import XbenchError
+
+CTRL_A = "\x01"
+# No line holds this, so each is one cell.
+NO_DELIMITER = "\n"
+# The csv module takes a delimiter of one character, so this stands in for others. Decoded UTF-8 never holds it.
+_STAND_IN = "\udc80"
 
 
 class Row(NamedTuple):
     line: int
     # As written, with its line end.
     text: str
-    # None: a quote is never closed.
-    cells: list[str] | None
+    cells: list[str]
+    # Its quotes break the rules, so the cells are those of its first line, with the quotes left in.
+    broken: bool = False
 
 
-def lines_of(chunks: Iterable[bytes], path: str) -> Iterator[str]:
-    """Lines with their ends, which are LF, CRLF or CR."""
-    begun: list[bytes] = []
-    for chunk in chunks:
-        begun.append(chunk)
-        if b"\n" in chunk or b"\r" in chunk:
-            # The last line may go on, if only by the LF of a CRLF.
-            *whole, last = b"".join(begun).splitlines(keepends=True)
-            begun = [last]
-            yield from map(bytes.decode, whole)
-        if sum(map(len, begun)) > limits.RECORD_BYTES:
-            raise XbenchError(
-                f"{path}: a line is past the limit of {limits.RECORD_BYTES:,} bytes. If it is no table, pass --format."
+@dataclass(frozen=True)
+class Dialect:
+    # A space stands for any run of spaces and tabs.
+    delimiter: str
+    # As --quoting and --comment take them. With no quoting named, RFC 4180 applies.
+    quoting: str | None = None
+    comment: str | None = None
+    # Spaces round the cells belong to the layout, not to the text.
+    padded: bool = False
+
+    @property
+    def often_unquoted(self) -> bool:
+        """Whether tables with this delimiter are often written with no quoting at all."""
+        return self.delimiter not in (",", ";", NO_DELIMITER)
+
+    @property
+    def can_be_plain(self) -> bool:
+        """Whether the delimiter is one that all backends take."""
+        return len(self.delimiter.encode()) == 1 and self.delimiter not in (" ", NO_DELIMITER)
+
+    def departs_from_rfc(self, text: bytes) -> bool:
+        """Whether it holds a character that this quoting reads otherwise than RFC 4180 does."""
+        return (self.quoting == "none" and b'"' in text) or (self.quoting == "backslash" and b"\\" in text)
+
+    def is_strict(self, row: str) -> bool:
+        """Whether any reader would find the same cells in it."""
+        if self.quoting and self.departs_from_rfc(row.encode()):
+            return False
+        if '"' not in row:
+            return True
+        mark = re.escape(self.delimiter)
+        field = rf'(?:(?:"[^"]*+")++|[^"{mark}\r\n]*+)'
+        return bool(re.fullmatch(rf"{field}(?:{mark}{field})*+\r?\n?", row))
+
+    def rows(self, lines: Iterator[str], number: int = 1) -> Iterator[Row]:
+        """`number` is that of the first line. A comment gives a row with no cells."""
+        for line in lines:
+            taken = [line]
+            if self.comment not in (None, "none") and line.startswith(str(self.comment)):
+                yield Row(number, line, [])
+            elif self.quoting == "backslash" or (self.quoting != "none" and '"' in line):
+                cells = self._parse(taken, lines)
+                yield Row(number, "".join(taken), cells or self._split(line), broken=cells is None)
+            else:
+                yield Row(number, line, self._split(line))
+            number += len(taken)
+
+    def _split(self, line: str) -> list[str]:
+        line = line.rstrip("\r\n")
+        if self.delimiter == " ":
+            return list(filter(None, line.replace("\t", " ").split(" "))) or [""]
+        return line.split(self.delimiter)
+
+    def _parse(self, taken: list[str], lines: Iterator[str]) -> list[str] | None:
+        """The row that starts in `taken`, to which any further lines of it are added."""
+        csv.field_size_limit(limits.RECORD_BYTES)
+        mark = " " if self.delimiter == " " else _STAND_IN
+        for trim_after_quotes in (False, True):
+            reader = csv.reader(
+                (self._prepare(line, mark, trim_after_quotes) for line in _continued(taken, lines)),
+                delimiter=mark,
+                skipinitialspace=self.padded or mark == " ",
+                escapechar="\\" if self.quoting == "backslash" else None,
+                strict=True,
             )
-    yield from map(bytes.decode, b"".join(begun).splitlines(keepends=True))
+            with suppress(csv.Error):
+                return [cell.replace(mark, self.delimiter) for cell in next(reader)]
+        return None
+
+    def _prepare(self, line: str, mark: str, trim_after_quotes: bool) -> str:
+        if self.delimiter == " ":
+            line = line.strip(" \t\r\n") + "\n"
+        elif self.delimiter != NO_DELIMITER:
+            line = line.replace(self.delimiter, mark)
+        if self.quoting == "backslash":
+            # One that escapes nothing, as in \N or C:\temp, stays.
+            line = re.sub(rf'(\\[\\"{mark}\r\n])|\\', lambda found: found[1] or "\\\\", line)
+        if trim_after_quotes:
+            line = re.sub(rf'(?<=") +(?={mark}|\r|$)', "", line)
+        return line
+
+
+def _continued(taken: list[str], lines: Iterator[str]) -> Iterator[str]:
+    yield from taken
+    for line in lines:
+        taken.append(line)
+        yield line
 
 
 def is_blank(cells: list[str]) -> bool:
@@ -41,61 +120,7 @@ def is_blank(cells: list[str]) -> bool:
     return not "".join(cells).strip(" \t\xa0\x1a")
 
 
-class Splitter:
-    """A space as the delimiter stands for any run of spaces and tabs. With `padded`, spaces may surround quotes."""
-
-    def __init__(self, delimiter: str, padded: bool) -> None:
-        csv.field_size_limit(limits.RECORD_BYTES)
-        self.delimiter = delimiter
-        self.padded = padded or delimiter == " "
-        mark = re.escape(delimiter)
-        field = rf'(?:"(?:[^"]++|"")*+"|[^"{mark}\r\n]*+)'
-        self._strict = re.compile(rf"{field}(?:{mark}{field})*+\r?\n?")
-        self._after_quote = re.compile(rf'(?<=") +(?={mark}|\r|$)')
-
-    def is_strict(self, row: Row) -> bool:
-        """Whether its quotes follow RFC 4180."""
-        return '"' not in row.text or bool(self._strict.fullmatch(row.text))
-
-    def rows(self, lines: Iterator[str], number: int = 1) -> Iterator[Row]:
-        unread: deque[str] = deque()
-
-        def following(taken: list[str]) -> Iterator[str]:
-            yield taken[0]
-            while line := unread.popleft() if unread else next(lines, ""):
-                taken.append(line)
-                yield line
-
-        while line := unread.popleft() if unread else next(lines, ""):
-            taken = [line]
-            try:
-                cells: list[str] | None = self._parse(following(taken)) if '"' in line else self._split(line)
-            except csv.Error:
-                unread.extendleft(reversed(taken[1:]))
-                taken, cells = [line], self._mend(line)
-            yield Row(number, "".join(taken), cells)
-            number += len(taken)
-
-    def _split(self, line: str) -> list[str]:
-        return line.split() if self.delimiter == " " else line.rstrip("\r\n").split(self.delimiter)
-
-    def _parse(self, lines: Iterable[str], escape: str | None = None) -> list[str]:
-        if self.delimiter == " ":
-            lines = (line.strip(" \t\r\n") + "\n" for line in lines)
-        elif self.padded:
-            lines = (self._after_quote.sub("", line) for line in lines)
-        return next(
-            csv.reader(lines, delimiter=self.delimiter, skipinitialspace=self.padded, escapechar=escape, strict=True)
-        )
-
-    def _mend(self, line: str) -> list[str] | None:
-        """The cells of a line whose quotes break the rules."""
-        if '\\"' in line:
-            with suppress(csv.Error):
-                return self._parse([line], escape="\\")
-        with suppress(csv.Error):
-            return self._parse([self._after_quote.sub("", line)])
-        # Tab-separated files are often written with no quoting at all.
-        if self.delimiter == "\t" or line.count('"') % 2 == 0:
-            return self._split(line)
-        return None
+def usual_width(rows: Iterable[list[str]]) -> int:
+    """The commonest count of fields, among rows that have several and don't start with '#'."""
+    widths = Counter(len(row) for row in rows if len(row) > 1 and not row[0].startswith("#") and any(row))
+    return max(widths, key=widths.__getitem__, default=1)

@@ -13,22 +13,22 @@ NAN_MARKS = frozenset({"NaN", "nan", "NAN", "-nan", "-NaN"})
 GROUP_MARKS = {".": ",'’\xa0\u202f ", ",": ".'’\xa0\u202f "}
 
 
-def _number(decimal: str) -> str:
+def _number(decimal: str, plain: bool = False) -> str:
     # A whole part with a leading zero makes a code, not a number.
-    whole = rf"0|[1-9][0-9]*|[1-9][0-9]{{0,2}}(?:[{GROUP_MARKS[decimal]}][0-9]{{3}})+"
+    whole = "0|[1-9][0-9]*"
+    if not plain:
+        whole += rf"|[1-9][0-9]{{0,2}}(?:[{GROUP_MARKS[decimal]}][0-9]{{3}})+"
     digits = rf"(?:{whole})(?:[{decimal}][0-9]*)?|[{decimal}][0-9]+"
-    return rf"^[-+−]?(?:(?:{digits})(?:[eE][-+]?[0-9]+)?|(?i:inf|infinity))$"
+    sign = "[-+]" if plain else "[-+−]"
+    return rf"^{sign}?(?:(?:{digits})(?:[eE][-+]?[0-9]+)?|(?i:inf|infinity))$"
 
 
 # For each decimal mark, a pattern that both Python and Arrow take.
 NUMBER = {decimal: _number(decimal) for decimal in ".,"}
+PLAIN_NUMBER = _number(".", plain=True)
 _NUMERAL = re.compile("|".join([*NUMBER.values(), r"^[-+]?[$€£]?[0-9][0-9.,]* ?[%€]?$"]))
 
 
 def is_numeral(cell: str) -> bool:
     """Whether it is a number, a code or an amount: a value, and hardly a column's name."""
     return bool(_NUMERAL.match(cell))
-
-
-def is_missing(cell: str) -> bool:
-    return not cell or cell in MISSING_MARKS
