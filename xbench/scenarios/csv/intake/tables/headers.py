@@ -56,12 +56,12 @@ def _sign(cell: str, column: Cells) -> str:
     if column and sum(map(is_numeral, column)) >= 0.8 * len(column):
         return "word above numbers"
     # Dates, times and identifiers.
-    shapes = [_shape(other) for other in column if "9" in _shape(other)]
-    if not column or len(shapes) < 0.9 * len(column):
+    codes = [other for other in column if re.search("[0-9]", other)]
+    if not column or len(codes) < 0.9 * len(column):
         return ""
     if "9" not in _shape(cell):
         return "word above codes"
-    return "like the rest" if _shape(cell) in shapes else ""
+    return "like the rest" if _shape(cell) in map(_shape, codes) else ""
 
 
 def _counts_columns(first: Cells, below: Sequence[Cells]) -> bool:
@@ -92,7 +92,9 @@ def find_start(rows: list[Row], table: list[Cells], spec: DataSpec, path: str) -
     top = next(index for index, cells in enumerate(table) if any(cells))
     start = max(top, _title_rows(table, spec.header))
     first = table[start]
-    above = table[start - 1] if start else []
+    above = table[start - 1]
+    if start == top:
+        return start, first
     verdict = judge(first, table[start + 1 :])
     # Only a header below it shows that a row is a title. Otherwise it may be a header or a record of the wrong width.
     doubtful = any(above) and len(above) != len(first) and verdict is not FirstRow.NAMES

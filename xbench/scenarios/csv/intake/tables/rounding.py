@@ -15,6 +15,13 @@ _SLACK = 2.0**-50  # Four to eight float64 ulps.
 _EXACT_DIGITS = 15
 
 
+def at_risk(text: Block, numbers: Floats) -> Mask:
+    """The columns that matter here. Written out in eight characters, a number below 2**24 comes to no harm."""
+    is_long = np.diff(text.offsets()).reshape(numbers.shape).max(axis=1) > 8
+    is_large = np.fmax.reduce(np.abs(numbers), axis=1) >= 2**24
+    return np.asarray(is_long | is_large | text.holds("e") | text.holds("E"))
+
+
 class Losses:
     """The columns in which distinct values of one block become one, or a finite value becomes infinite."""
 
@@ -22,17 +29,14 @@ class Losses:
         self.merged = np.zeros(width, bool)
         self.overflowed = np.zeros(width, bool)
 
-    def see(self, text: Block, numbers: Floats) -> None:
-        largest = np.fmax.reduce(np.abs(numbers), axis=1)
-        # float32 tells apart all numbers below 2**24 that are written out in eight characters.
-        is_long = np.diff(text.offsets()).reshape(numbers.shape).max(axis=1) > 8
-        at_risk = ~self.merged & (is_long | (largest >= 2**24) | text.holds("e") | text.holds("E"))
-        values = np.sort(numbers[at_risk], axis=1)
+    def see(self, text: Block, numbers: Floats, risky: Mask) -> None:
+        unsettled = risky & ~self.merged
+        values = np.sort(numbers[unsettled], axis=1)
         single = values.astype(np.float32)
         same = (single[:, 1:] == single[:, :-1]) & np.isfinite(single[:, 1:])
-        self.merged[at_risk] = (same & (values[:, 1:] != values[:, :-1])).any(axis=1)
+        self.merged[unsettled] = (same & (values[:, 1:] != values[:, :-1])).any(axis=1)
         # These are too large for float64 to tell what was written.
-        for column in np.flatnonzero(largest >= 2**53):
+        for column in np.flatnonzero((np.abs(numbers) >= 2**53).any(axis=1)):
             cells = text.cells[column * text.rows : (column + 1) * text.rows]
             single = numbers[column].astype(np.float32)
             self.overflowed[column] |= pc.match_substring_regex(cells.filter(np.isinf(single)), "[0-9]").true_count > 0

@@ -38,8 +38,10 @@ class Tally:
         self.ledger.add(output.hashes(numbers, texts, self._aliases))
         if wanted := _HEAD_ROWS - len(self.head):
             self.head += output.head(numbers, texts, schema.numbers[schema.kept], wanted)
-        self.midpoints.see(spelled.cells, numbers.ravel())
-        self.losses.see(spelled, numbers)
+        risky = rounding.at_risk(spelled, numbers)
+        if risky.any():
+            self.midpoints.see(spelled.cells, numbers.ravel())
+            self.losses.see(spelled, numbers, risky)
 
 
 class Survey:
