@@ -16,9 +16,6 @@ from xbench_datasets.base import backend
 
 SETTINGS = ["epochs", "shuffle", "deterministic", "ranks"]
 
-# Where torch is installed, the first streaming dataset would import it, which takes seconds. No pipeline needs it.
-datasets.config.TORCH_AVAILABLE = False
-
 
 def from_tar(work: ImageWorkload, worker: int, workers: int) -> Any:
     parts = images.parts_of(work, worker, workers)

@@ -1,6 +1,6 @@
 import sys
 
-from benchmarks import calibration, epochs, harness, images, parquet, pipelines, runs, versus
+from benchmarks import calibration, epochs, harness, images, parquet, pipelines, runs, tables, versus
 
 GROUPS = {
     "standard": epochs.standard,
@@ -20,6 +20,7 @@ GROUPS = {
     "scaling": runs.scaling,
     "resources": harness.resources,
     "intake": harness.intake,
+    "tables": tables.shapes,
     "csv": pipelines.csv,
     "db": pipelines.db,
     "stream": pipelines.stream,

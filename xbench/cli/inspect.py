@@ -113,6 +113,6 @@ def _print_table(description: "Description") -> None:
 
 def _print_notes(dataset: Dataset) -> None:
     if dataset.notes:
-        terminal.say("\nNotes", "bold")
+        terminal.section("Notes")
     for note in dataset.notes:
         terminal.say(f"  {note}")

@@ -84,12 +84,24 @@ def entries_of(draft: Draft, backend: BackendInfo, patterns: Sequence[str]) -> I
         return
     for pipeline in _offered(draft, backend, patterns):
         counts: Sequence[int | None] = draft.workers if "workers" in pipeline.supports else [None]
+        if _sweeps_are_spared(draft, pipeline) and "workers" not in draft.chosen:
+            counts = counts[-1:]
         unmet = _unmet_demands(draft.case, pipeline)
         for workers in counts:
             entry = _entry(backend, pipeline, workers)
             if unmet:
                 entry = replace(entry, status="unsupported", reason=f"does not support {', '.join(unmet)}")
             yield entry
+
+
+def _sweeps_are_spared(draft: Draft, pipeline: PipelineInfo) -> bool:
+    """The publish preset sweeps one thing at a time, and only for the standard pipelines."""
+    return draft.preset.thorough and (_is_of_a_swept_batch_size(draft) or not pipeline.standard)
+
+
+def _is_of_a_swept_batch_size(draft: Draft) -> bool:
+    defaults = {setting.name: setting.default for setting in scenarios.settings_of(draft.case.scenario)}
+    return draft.case.batch_size != defaults["batch_size"] and "batch_size" not in draft.chosen
 
 
 def _entry(backend: BackendInfo, pipeline: PipelineInfo, workers: int | None) -> Entry:
@@ -142,7 +154,8 @@ def _belongs(draft: Draft, backend: BackendInfo, pipeline: PipelineInfo, pattern
         return True
     if pipeline.label != "classic":
         # One that loses on speed may yet be the one that keeps a step fed.
-        return pipeline.standard or draft.preset.thorough or bool(patterns) or draft.case.has_step
+        takes_all = draft.preset.thorough and not _is_of_a_swept_batch_size(draft)
+        return pipeline.standard or takes_all or bool(patterns) or draft.case.has_step
     if name in patterns or pipeline.name in patterns:
         return True
     # Setting a knob of the scenario's own brings in the pipelines that have it.

@@ -75,7 +75,7 @@ def test_progress_is_told_ten_times_a_second(monkeypatch):
         ({"scenario": "db"}, "suits the csv scenario, not db"),
         ({"format": "text", "delimiter": ";"}, "--delimiter is for csv"),
         ({"sub_db": "train"}, "--sub-db is for lmdb"),
-        ({"delimiter": ";;"}, "one character"),
+        ({"delimiter": "tabs"}, "can't divide fields"),
         ({"encoding": "hex"}, "no text encoding"),
         ({"decimal": "x"}, "--decimal"),
         ({"max_records": 0}, "at least 1"),
