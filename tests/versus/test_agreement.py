@@ -79,7 +79,7 @@ def lone_floats(rows, rng):
 
 def tokens(rows, rng):
     lengths = 1 + LABELS[rows] % 5
-    return IDS[rows, : lengths.max()] * (np.arange(lengths.max()) < lengths[:, None])
+    return np.where(np.arange(lengths.max()) < lengths[:, None], IDS[rows, : lengths.max()], -100)
 
 
 HONEST = [
@@ -148,6 +148,11 @@ def test_a_fault_is_named(compare, old, new, words):
         (lambda rows, rng: augmented(rows, rng, labels=np.roll(LABELS[:300], 1)), 300, "paired differently"),
         (lambda rows, rng: (augmented(rows, rng)[0][..., ::-1], LABELS[rows]), 300, "BGR"),
         (augmented, 200, "lacks 100 of"),
+        (
+            lambda rows, rng: augmented(rows, rng, labels=np.random.default_rng(0).permutation(LABELS[:300])),
+            300,
+            "paired",
+        ),
     ],
 )
 def test_a_fault_is_named_under_random_flips_and_noise(compare, batch, rows, words):
@@ -163,6 +168,16 @@ def test_a_loader_alone_that_repeats_its_records_for_each_worker(traits):
     assert "comes 2 times" in agreement.alone(traits(by_two_workers)).detail
     assert agreement.alone(traits(loader(clicks, [*range(1000)] * 2, shuffle=False))).agreement == "reference"
     assert agreement.alone(traits(loader(lambda rows, _: rows % 10))).agreement == "reference"
+
+
+def test_a_second_epoch_must_be_like_the_first(compare):
+    def decaying(second):
+        epochs = iter([loader(clicks), second])
+        return lambda: next(epochs)()
+
+    assert "second epoch has 100 records" in compare(loader(clicks), decaying(loader(clicks, range(100)))).detail
+    zeroed = loader(lambda rows, _: (clicks(rows)[0], 0 * rows))
+    assert "its first epoch is right" in compare(loader(clicks), decaying(zeroed)).detail
 
 
 def test_an_order_that_never_changes_is_seen(traits):

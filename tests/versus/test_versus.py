@@ -60,6 +60,11 @@ def test_frameworks_with_ops_at_import_spawned_workers_and_faults_in_workers(tmp
     assert 'in_torch.py, line 18: raise KeyError("no such row")' in found["failing"].reason
 
 
+def test_noise_that_is_drawn_once_in_the_build_is_random(tmp_path):
+    run = measure(tmp_path, "plain.py:noisy", "plain.py:noisy")
+    assert sorted(run.summary["agreement"]) == ["distribution", "reference"]
+
+
 def test_two_checkouts_with_the_same_names_and_a_resumed_run(tmp_path):
     for name in ("old", "new"):
         shutil.copytree(LOADERS, tmp_path / name)
@@ -105,7 +110,7 @@ def test_a_planted_sleep_hot_line_and_slow_collate_are_found(tmp_path):
 
 
 def test_a_real_step_counts_in_the_rate_and_gives_the_headroom(tmp_path):
-    run = measure(tmp_path / "a", "plain.py:sleepy", step=f"{LOADERS}/plain.py:make_step")
+    run = measure(tmp_path / "a", "plain.py:sleepy_lists", step=f"{LOADERS}/plain.py:make_step")
     (row,) = run.summary.itertuples()
     # Sleeps of 10 ms, for batches of 20, can only overrun.
     assert row.records_per_s < 1000 and row.step_records_per_s < 2000

@@ -30,6 +30,13 @@ class Epochs:
         return None
 
     @property
+    def dataset_records(self) -> int | None:
+        """Of a DataLoader's dataset, if that has a length."""
+        with suppress(AttributeError, TypeError, NotImplementedError):
+            return len(self.made.dataset)
+        return None
+
+    @property
     def is_endless(self) -> bool:
         """False unless it says so."""
         return hasattr(self.made, "cardinality") and int(self.made.cardinality()) == _INFINITE

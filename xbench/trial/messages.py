@@ -75,7 +75,7 @@ class Built:
 
 @dataclass(frozen=True)
 class Replay:
-    """The training step by itself."""
+    """The training step by itself, on batches that it has had."""
 
     records_per_s: float
     cores: float

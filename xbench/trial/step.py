@@ -1,6 +1,8 @@
 """The user's training step."""
 
-from collections.abc import Callable
+import copy
+import random
+from collections.abc import Callable, MutableMapping
 from typing import Any
 
 from xbench.trial import user_code
@@ -12,10 +14,12 @@ from xbench.trial.timing import CpuMeter
 
 # For the workers of the pass that was dropped to fill their queues, and fall idle.
 _SETTLE_S = 0.05
+# Batches may differ in what they cost the step, so one would not stand for all.
+_KEPT = 16
 
 
 class Step:
-    """Calling it runs the step on a batch. It keeps the first batch, which is likely a full one, to replay."""
+    """Calling it runs the step on a batch. It keeps a random few of them, to replay."""
 
     def __init__(self, target: str, records_in: Callable[[Any], int]) -> None:
         place, _, name = target.rpartition(":")
@@ -26,35 +30,59 @@ class Step:
         if not callable(self.function):
             raise Failure("failed", f"--step: {name}() must return the function to call on each batch")
         self.records_in = records_in
-        self.kept: Any = None
+        self.kept: list[Any] = []
+        self.seen = 0
+        self.rng = random.Random()
 
     def __call__(self, batch: Any) -> None:
-        if self.kept is None:
-            self.kept = batch
+        self.seen += 1
+        if len(self.kept) < _KEPT:
+            self.kept.append(_in_new_containers(batch))
+        elif self.rng.randrange(self.seen) < _KEPT:
+            self.kept[self.rng.randrange(_KEPT)] = _in_new_containers(batch)
+        self._run(batch)
+
+    def _run(self, batch: Any) -> None:
         try:
             self.function(batch)
         except Exception as error:
             raise _in_the_step(error) from None
 
     def replay(self, seconds: float, board: Board) -> Replay | None:
-        if self.kept is None:
+        if not self.kept:
             return None
-        self._repeat(_SETTLE_S, board)
+        settled = board.now() + _SETTLE_S
+        while board.now() < settled:
+            self._run(_in_new_containers(self.kept[0]))
         meter = CpuMeter(board)
         timing = self._repeat(seconds, board)
         meter.charge(timing, timing.seconds)
         return Replay(timing.records / timing.seconds, timing.main_cpu_seconds / timing.seconds)
 
     def _repeat(self, seconds: float, board: Board) -> Timing:
+        """Through all that were kept, as often as it takes."""
         timing = Timing()
-        size = self.records_in(self.kept)
-        began = board.now()
         while not timing.records or timing.seconds < seconds:
-            self(self.kept)
-            timing.records += size
-            timing.seconds = board.now() - began
-            board.cells[RECORDS] = timing.records
+            for kept in self.kept:
+                batch = _in_new_containers(kept)
+                timing.records += self.records_in(batch)
+                began = board.now()
+                self._run(batch)
+                timing.seconds += board.now() - began
+                board.cells[RECORDS] = timing.records
         return timing
+
+
+def _in_new_containers(batch: Any) -> Any:
+    """A step may take its batch apart, as with batch.pop("labels"). The tensors are not copied."""
+    if isinstance(batch, MutableMapping):
+        copied = copy.copy(batch)
+        copied.update({key: _in_new_containers(part) for key, part in batch.items()})
+        return copied
+    # A list of texts is a column, and would be slow to walk.
+    if type(batch) in (list, tuple) and batch and not isinstance(batch[0], str | bytes):
+        return type(batch)(map(_in_new_containers, batch))
+    return batch
 
 
 def _in_the_step(error: Exception) -> Failure:

@@ -45,8 +45,20 @@ def hot():
         yield batch
 
 
+def noisy():
+    return [[features + np.random.normal(0, 0.01, features.shape), labels] for features, labels in batches()]
+
+
+def sleepy_lists():
+    return map(list, sleepy())
+
+
 def make_step():
-    return lambda batch: time.sleep(0.01)
+    def step(batch):
+        batch.pop(1)
+        time.sleep(0.01)
+
+    return step
 
 
 def make_broken_step():

@@ -65,8 +65,7 @@ def limit(standings: Standings, row: Row) -> str:
     if standings.case.has_step and _keeps_step_fed(row):
         return "the step"
     cpus = min(machine.cpus_used for machine in standings.manifest.machines)
-    # What other programs took, it could not have.
-    if cpus > 1 and row["cores"] >= _BUSY * max(cpus - row["other_load"], 1.5):
+    if row["cores"] >= _BUSY * cpus:
         return "all the CPUs"
     workers = (row.proof.processes or 0) if row.proof else 0
     in_workers = row["cores"] - row["main_cores"]
@@ -74,8 +73,8 @@ def limit(standings: Standings, row: Row) -> str:
         return "one busy process"
     if workers and in_workers >= _BUSY * workers:
         return "one busy process" if workers == 1 else "busy workers"
-    if cpus == 1 and row["cores"] >= _BUSY:
-        return "all the CPUs"
+    if row["cores"] > 1 - _BUSY and row["cores"] + row["other_load"] >= _BUSY * cpus:
+        return "other programs"
     return "waiting"
 
 

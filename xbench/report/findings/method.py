@@ -54,7 +54,7 @@ def method_points(manifest: Manifest) -> dict[str, str]:
     if any(case.step for case in manifest.plan):
         points["Step"] = (
             "The step runs on each batch in the consumer's process, and the rate includes it. Each trial then times it "
-            "on one batch replayed; the headroom is that rate over the rate from end to end."
+            "on a few batches replayed; the headroom is that rate over the rate from end to end."
         )
     if any(case.step_ms for case in manifest.plan):
         points["Utilisation"] = (

@@ -31,6 +31,11 @@ def alone(loader: Traits) -> Outcome:
             f"each of its {repeats.distinct:,} records comes {repeats.times} times in an epoch, as when every worker "
             "reads all the data; give each worker its own share",
         )
+    second = loader.reading.second
+    if loader.is_complete and second.ending is Ending.COMPLETE and 2 * second.records < loader.records:
+        return Outcome(
+            "different", f"its second epoch has {second.records:,} records, and its first {loader.records:,}"
+        )
     return Outcome("reference", "")
 
 
@@ -57,15 +62,17 @@ class _Pair:
         self.have_shown_all = ours.has_shown_all and theirs.has_shown_all
         self.can_be_matched = ours.has_shown_all or theirs.has_shown_all
         self._found: dict[tuple[str, ...], Unmatched] = {}
-        self.may_lack = theirs.dropped
-        self.may_add = ours.dropped
+        # However large the batches, a quarter of the records must match.
+        self.may_lack = min(theirs.most_dropped, 3 * ours.records // 4)
+        self.may_add = min(ours.most_dropped, 3 * theirs.records // 4)
         # Loaders that go in step to the same end have dropped the same remainder.
         if ours.records == theirs.records and (self.may_lack or self.may_add) and self._in_step(0.5):
             self.may_lack = self.may_add = 0
 
     def outcome(self) -> Outcome:
         if self.can_be_matched and self._agree(self.names):
-            return self._same_records()
+            problem = self._difference_later()
+            return Outcome("different", problem) if problem else self._same_records()
         random = [name for name in self.names if self._is_random(name)]
         fixed = [name for name in self.names if name not in random]
         if self.can_be_matched:
@@ -111,10 +118,22 @@ class _Pair:
         changes = self.ours.changes(name)
         if changes > self.ours.most_dropped:
             return True
+        # A random leaf of few values may have each of them as often in two epochs, by chance.
+        if self._has_few_values(name) and self.theirs.is_complete and self.theirs.changes(name) > self.may_lack:
+            return True
         # So few may be another remainder. They are not if they explain a difference between the loaders.
         return changes > 0 and not self._agree([name]) and self._unmatched([name]).theirs <= 3 * changes
 
+    def _has_few_values(self, name: str) -> bool:
+        return 2 * matching.distinct(self._records([name])[0]) < self.ours.records
+
     # Differences. Each is empty where there is none.
+
+    def _difference_later(self) -> str:
+        changes = self.theirs.changes(*self.names) if self.are_complete else 0
+        if changes <= self.theirs.most_dropped or self.ours.changes(*self.names):
+            return ""
+        return f"its first epoch is right, but its second has {changes:,} records that the first has not"
 
     def _difference_of_records(self, names: list[str]) -> str:
         if self._agree(names):
@@ -142,6 +161,12 @@ class _Pair:
         return min(shares)
 
     def _lacks(self, missing: int) -> str:
+        times = round(self.ours.records / self.theirs.records)
+        if self.are_complete and times > 1 and times == self.ours.reading.batchers:
+            return (
+                f"it lacks {missing:,} of the reference's {self.ours.records:,} records; either a shard is lost, or "
+                f"each of the reference's {times} workers reads all the data"
+            )
         total = self.ours.records if self.ours.is_complete else matching.distinct(self._records(self.names)[0])
         return (
             f"it lacks {missing:,} of the reference's {total:,} records ({_percent(missing / total)}); is a shard lost?"
@@ -160,12 +185,12 @@ class _Pair:
         first, *others = sorted(shares, key=shares.__getitem__, reverse=True)
         leaves = self._leaves(first)
         # Values that occur on both sides, as labels do, can be paired off even where they are wrong.
-        least = "at least " if 2 * matching.distinct(self._records([first])[0]) < self.ours.records else ""
+        least = "at least " if self._has_few_values(first) else ""
         problem = f"{quoted(first)} differs in {least}{_percent(shares[first])} of records: {leaves.contrast()}"
         if self.theirs.changes(first) > self.theirs.most_dropped and self.theirs.is_complete:
             problem += "; it changes from epoch to epoch, and the reference's does not"
-        elif leaves.ours.kind != "text" and not leaves.differ():
-            problem += "; its distribution is the same, so if this is only rounding, raise --rtol or --atol"
+        elif leaves.ours.kind != "text" and leaves.are_close():
+            problem += "; if that is only rounding, raise --rtol or --atol, and if augmentation, leave its seed unset"
         if others:
             problem += f". So {'does' if len(others) == 1 else 'do'} {listed(others)}"
         return problem

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from xbench.records import Hashes
-from xbench.scenarios.own.reading import Epoch
+from xbench.scenarios.own.reading import Epoch, rough_ids
 from xbench.scenarios.own.sketch import PROJECTIONS, Floats, Sketch, Tolerance
 
 # Two libraries never augment quite alike, so a shift by this share of the values' spread is let pass...
@@ -16,11 +16,11 @@ _SLACK = 0.03
 _LEAST_GAP = 0.05
 # Kolmogorov and Smirnov's statistic passes this by chance about once in three million times.
 _CRITICAL = 2.8
-_SURE_GAP = 0.9
+# No augmentation moves a leaf's mean by this many standard deviations, or scales it by this factor.
+_FAR = 3
 # A vector that is no longer is a table's row, whose projections tell of its single columns.
 _WIDEST_ROW = 256
 _MOST_NEIGHBOURS = 4096
-_LEAST_PAIRING_LOSS = 0.25
 
 
 @dataclass(frozen=True)
@@ -43,19 +43,34 @@ class Leaves:
         self.width = max(1, self.ours.width, self.theirs.width)
 
     def differ(self) -> bool:
-        return any(map(self._is_significant, self._features()))
+        features = self._features()
+        return any(map(self._is_significant, features)) or (self._is_far_off() and any(map(_are_disjoint, features)))
 
     def lie_apart(self) -> bool:
         """Whether no order of the data could explain the difference. A part of sorted data is unlike the whole."""
-        if self.width == 1:
+        if self.width == 1 and not (_keeps_its_values(self.ours) and _keeps_its_values(self.theirs)):
             return False
-        return any(self._is_significant(feature) and _are_disjoint(feature) for feature in self._features())
+        return self.differ() and (any(map(_are_disjoint, self._features())) or self.have_channels_reversed())
+
+    def are_close(self) -> bool:
+        """Whether rounding could be all that sets them apart."""
+        if "float" not in (self.ours.kind, self.theirs.kind) and len(self.ours.shape) < 2:
+            return False
+        ours, theirs = np.array(self._overall(self.ours)), np.array(self._overall(self.theirs))
+        return not self.have_channels_reversed() and bool(np.all(np.abs(ours - theirs) <= self.slack()))
+
+    def _is_far_off(self) -> bool:
+        """Then a few records are enough."""
+        our_mean, our_spread = self._overall(self.ours)
+        their_mean, their_spread = self._overall(self.theirs)
+        least, most = sorted([our_spread, their_spread])
+        return self.width > 1 and (most > _FAR * least or abs(our_mean - their_mean) > _FAR * most)
 
     def contrast(self) -> str:
         """Theirs against ours, in the words that show the difference best."""
         if self.ours.kind == "text":
             return f"mean length {self.theirs.sums[:, 0].mean():.3g} against {self.ours.sums[:, 0].mean():.3g}"
-        if self._has_channels_reversed():
+        if self.have_channels_reversed():
             return "its channels are in reverse order, as BGR is to RGB"
         our_mean, our_spread = self._overall(self.ours)
         their_mean, their_spread = self._overall(self.theirs)
@@ -99,11 +114,9 @@ class Leaves:
         ours = _independent_samples(feature.ours, self.epochs[0])
         theirs = _independent_samples(feature.theirs, self.epochs[1])
         by_chance = _CRITICAL * math.sqrt(1 / ours + 1 / theirs)
-        if min(len(feature.ours), len(feature.theirs)) >= 2 * _CRITICAL**2:
-            by_chance = min(by_chance, _SURE_GAP)
         return _gap(feature) > max(_LEAST_GAP, by_chance)
 
-    def _has_channels_reversed(self) -> bool:
+    def have_channels_reversed(self) -> bool:
         ours = self.profiles(self.ours)[:, 2:]
         theirs = self.profiles(self.theirs)[:, 2:]
         if ours.shape[1] != 3 or theirs.shape[1] != 3:
@@ -133,8 +146,20 @@ def are_paired_differently(across: Leaves, again: Leaves, labels: tuple[Hashes, 
     # Their augmentation is too unlike ours for the nearest record to mean anything.
     if distances[1] > 1.5 * distances[0] + across.slack() / 1000:
         return False
-    by_chance = 4 / math.sqrt(min(len(again.theirs), len(across.theirs), _MOST_NEIGHBOURS))
-    return bool(shares[1] < shares[0] / 2 + 0.1 and shares[0] - shares[1] > max(_LEAST_PAIRING_LOSS, by_chance))
+    _, counts = np.unique(our_labels, return_counts=True)
+    by_chance = np.sum((counts / len(our_labels)) ** 2)
+    lost = shares[0] - shares[1]
+    samples = float(_MOST_NEIGHBOURS)
+    for leaves in (again, across):
+        samples = min(samples, _independent_samples(leaves.profiles(leaves.theirs)[:, 0], leaves.epochs[1]))
+    error = math.sqrt(1 + sum(share * (1 - share) for share in shares) * samples) / samples
+    return bool(lost > 5 * error and lost > (shares[0] - by_chance) / 2 > (1 - by_chance) / 8)
+
+
+def _keeps_its_values(sketch: Sketch) -> bool:
+    """Whether it has several, and the same ones in both halves of what was read."""
+    early, late = np.array_split(rough_ids([sketch]), 2)
+    return len(set(early)) > 1 and set(early) == set(late)
 
 
 def _gap(feature: Feature) -> float:

@@ -66,9 +66,10 @@ def comparable(ours: Epoch, theirs: Epoch, names: Sequence[str], tolerance: Tole
     for name in names:
         sketches = [epoch.sketches[name] for epoch in sides]
         widened = equally_wide([sketch.points for sketch in sketches])
+        is_padded = any(sketch.shape == (None,) for sketch in sketches)
         for side, sketch in enumerate(sketches):
             if _is_exact(sketches, tolerance):
-                hashes[side].append(sketch.hashes)
+                hashes[side].append(sketch.unpadded if is_padded else sketch.hashes)
             else:
                 points[side].append(widened[side] / _radius(sketches, tolerance))
     return (

@@ -56,7 +56,17 @@ def _outcome(stage: Stage, loader: Traits, reference: Entry | None) -> agreement
     # A resumed run has lost its scratch files.
     if not _sketches(stage, reference).exists():
         _read(stage, reference, twice=True)
-    return agreement.compare(_traits(stage, reference), loader)
+    ours = _traits(stage, reference)
+    outcome = agreement.compare(ours, loader)
+    if outcome.agreement != "different" or not ours.is_complete or ours.changes(*ours.names) > ours.most_dropped:
+        return outcome
+
+    # What is augmented once, in the build, changes only from one process to the next.
+    again = replace(reference, name=f"{reference.name} (again)")
+    if not _sketches(stage, again).exists():
+        _read(stage, again, twice=False)
+    in_two_processes = replace(ours.reading, second=_traits(stage, again).reading.first)
+    return agreement.compare(Traits(in_two_processes, ours.tolerance), loader)
 
 
 def reading_seconds(case: Case) -> float:

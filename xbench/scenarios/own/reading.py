@@ -70,15 +70,16 @@ class Reading:
     processes: int = 0
     # Workers that each make batches from a share of their own, and so may each drop a remainder.
     batchers: int = 1
-    # What len() says.
+    # What len() says, of the loader and of its dataset.
     batches: int | None = None
+    dataset_records: int | None = None
     # Its function had to be called again for the second epoch.
     is_one_shot: bool = False
 
 
 def read(epochs: Epochs, board: Board, checkpoint: Callable[[], None], request: Request) -> None:
     """The file gets each batch's sketches as they come, so that they take no memory, and at last the `Reading`."""
-    reading = Reading(batchers=epochs.batchers, batches=epochs.batches)
+    reading = Reading(batchers=epochs.batchers, batches=epochs.batches, dataset_records=epochs.dataset_records)
     with open(request.path, "wb") as file:
         reader = _Reader(reading, board, request, file)
         reader.read(epochs, reading.first, request.most_seconds, math.inf, checkpoint)

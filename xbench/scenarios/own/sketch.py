@@ -1,7 +1,7 @@
 """A few numbers for each record of a leaf, by which two loaders can be compared without keeping their data."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
@@ -61,6 +61,8 @@ class Sketch:
     width: int
     # Exact. They mean nothing for floats.
     hashes: Hashes
+    # The same without the values that pad rows of token ids, masks and labels: those of 1 or less.
+    unpadded: Hashes
     # The scaled values if they are few, else seeded projections of them.
     points: Floats
     # The sum of the values and the root of their squares' sum, and then for an image each channel's sum.
@@ -71,10 +73,7 @@ class Sketch:
 
     @property
     def size_bytes(self) -> int:
-        return self.hashes.nbytes + self.points.nbytes + self.sums.nbytes
-
-    def first(self, records: int) -> "Sketch":
-        return replace(self, hashes=self.hashes[:records], points=self.points[:records], sums=self.sums[:records])
+        return 2 * self.hashes.nbytes + self.points.nbytes + self.sums.nbytes
 
 
 def sketch_of(column: Column, tolerance: Tolerance) -> Sketch:
@@ -98,6 +97,7 @@ def joined(sketches: Sequence[Sketch]) -> Sketch:
         shape=_common_shape([each.shape for each in sketches]),
         width=max(each.width for each in sketches),
         hashes=np.concatenate([each.hashes for each in sketches]),
+        unpadded=np.concatenate([each.unpadded for each in sketches]),
         points=np.concatenate(equally_wide([each.points for each in sketches])),
         sums=np.concatenate(equally_wide([each.sums for each in sketches])),
     )
@@ -127,7 +127,8 @@ def _of_block(block: NDArray[Any], column: Column, tolerance: Tolerance) -> Sket
     width = matrix.shape[1]
     if block.dtype.kind in "OSU":
         hashes, sums = _of_texts(matrix)
-        return Sketch("text", "text", column.shape, block.shape[1:], width, hashes, np.zeros((len(block), 0)), sums)
+        no_points = np.zeros((len(block), 0))
+        return Sketch("text", "text", column.shape, block.shape[1:], width, hashes, hashes, no_points, sums)
     if block.dtype.kind not in "biuf":
         raise Malformed(f"a batch holds values of type {block.dtype}, which can't be compared")
 
@@ -137,10 +138,13 @@ def _of_block(block: NDArray[Any], column: Column, tolerance: Tolerance) -> Sket
     if block.dtype.kind != "f":
         kind = "integer"
         hashes = matrix.astype(np.uint64) @ multipliers[:width]
+    unpadded = hashes
+    if kind == "integer" and block.ndim == 2:
+        unpadded = (matrix * (matrix > 1)).astype(np.uint64) @ multipliers[:width]
     with np.errstate(all="ignore"):
         points = tolerance.scaled(matrix) @ projections[:width, : min(width, PROJECTIONS)]
         sums = _sums(matrix, block.shape[1:])
-    return Sketch(kind, column.dtype, column.shape, block.shape[1:], width, hashes, points, sums)
+    return Sketch(kind, column.dtype, column.shape, block.shape[1:], width, hashes, unpadded, points, sums)
 
 
 def _sums(matrix: NDArray[Any], shape: tuple[int, ...]) -> Floats:

@@ -6,6 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
+from xbench.records import Hashes
 from xbench.scenarios.own import matching
 from xbench.scenarios.own.reading import Ending, Reading, rough_ids
 from xbench.scenarios.own.sketch import Tolerance
@@ -53,19 +54,12 @@ class Traits:
 
     @property
     def most_dropped(self) -> int:
-        """The records that `drop_last` could have lost, going by the batches' sizes alone."""
+        """The records that `drop_last` could have lost."""
         if not self.is_complete or len(set(self.reading.first.batch_sizes)) > 1:
             return 0
+        if self.reading.dataset_records == self.records:
+            return 0
         return (self.batch_size - 1) * self.reading.batchers
-
-    @cached_property
-    def dropped(self) -> int:
-        """The same, but none if two epochs in different orders had the very same records."""
-        if self.most_dropped and self.reading.second.ending is Ending.COMPLETE and not self.keeps_its_order:
-            both = matching.comparable(self.reading.first, self.reading.second, self.names, self.tolerance)
-            if not matching.unmatched(*both).theirs:
-                return 0
-        return self.most_dropped
 
     @cached_property
     def keeps_its_order(self) -> bool:
@@ -80,12 +74,12 @@ class Traits:
         _, in_second = matching.comparable(first, second, kept, self.tolerance)
         return matching.distinct(in_second) > 1
 
-    def changes(self, name: str) -> int:
-        """The records of the second epoch whose value of this leaf the first had not."""
+    def changes(self, *names: str) -> int:
+        """The records of the second epoch whose values of these leaves the first had not."""
         first, second = self.reading.first, self.reading.second
         if not second.records:
             return 0
-        both = matching.comparable(first, second, [name], self.tolerance)
+        both = matching.comparable(first, second, names, self.tolerance)
         if self.is_complete:
             return matching.unmatched(*both).theirs
         return matching.absent(*both).theirs
@@ -99,14 +93,25 @@ class Traits:
         found = self._repeats_in(rough_ids(sketches.values()))
         if found or self.reading.processes < 2:
             return found
-        # Augmentation makes the copies differ, but not their ids or paths.
+        # Augmentation makes the copies differ, but not their ids, paths or labels.
         for sketch in sketches.values():
-            found = self._repeats_in(rough_ids([sketch]))
+            ids = rough_ids([sketch])
+            found = self._repeats_in(ids) or self._batches_in_unison(ids)
             if found and found.times == self.reading.batchers:
                 return found
         return None
 
-    def _repeats_in(self, ids: np.ndarray) -> Repeats | None:
+    def _batches_in_unison(self, ids: Hashes) -> Repeats | None:
+        """Where the workers, which take turns, all give the same labels, in a sequence that has no pattern."""
+        workers = self.reading.batchers
+        batches = [part.tobytes() for part in np.split(ids, np.cumsum(self.reading.first.batch_sizes)[:-1])]
+        turns = batches[::workers]
+        if workers < 2 or any(batches[worker::workers] != turns for worker in range(workers)):
+            return None
+        is_irregular = len(set(turns)) == len(turns) >= 3 and np.mean(ids[1:] != ids[:-1]) > 0.3
+        return Repeats(workers, len(ids) // workers, are_of_workers=True) if is_irregular else None
+
+    def _repeats_in(self, ids: Hashes) -> Repeats | None:
         _, counts = np.unique(ids, return_counts=True)
         times = int(np.bincount(counts).argmax())
         if len(counts) < _LEAST_DISTINCT or not 2 <= times <= _MOST_WORKERS or np.mean(counts % times == 0) < 0.8:
