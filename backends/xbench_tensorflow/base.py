@@ -55,7 +55,7 @@ def drain(dataset: tf.data.Dataset, batches: int) -> tf.data.Iterator:
 
 backend = xbench.Backend(
     "tensorflow",
-    caveat="TensorFlow has no working op for LMDB, LevelDB or minidb, so it reaches these stores through Python.",
+    caveat="TensorFlow has no working op for LMDB, LevelDB, minidb, tar or Parquet, so it reads these through Python.",
     start=start,
     drain=drain,
 )

@@ -102,7 +102,7 @@ def test_a_full_folder_is_named_and_blames_no_entry(tmp_path, monkeypatch, full)
     usage = {full: SimpleNamespace(total=64e6, free=20e6)}
     real = shutil.disk_usage
     monkeypatch.setattr(shutil, "disk_usage", lambda path: usage.get(path) or real(path))
-    with pytest.raises(XbenchError, match=f"No space is left in {full} "):
+    with pytest.raises(XbenchError, match=f"No space is left in {full}: "):
         measure(tmp_path / "run", plugin(tmp_path, 'raise OSError(28, "No space left on device")'))
     assert not lines_in(tmp_path / "run")
 

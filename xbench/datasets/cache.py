@@ -100,9 +100,11 @@ def _explained() -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+        # NumPy's error for a short write has no number.
+        is_short_write = error.errno is None and root().is_dir() and shutil.disk_usage(root()).free < 2**26
+        if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG) or is_short_write:
             raise XbenchError(
-                f"The disk that holds the cache, {root()}, is full ({error.strerror}). "
+                f"The disk that holds the cache, {root()}, is full ({error.strerror or error}). "
                 "Free some space, run 'xbench cache clear', or set XBENCH_CACHE to another folder."
             ) from None
         if error.filename and not str(error.filename).startswith(str(root())) and root().is_dir():

@@ -8,7 +8,7 @@ from xbench import scenarios
 from xbench.errors import XbenchError
 from xbench.plan.study import Study
 from xbench.proofs.candidate import Candidate
-from xbench.results.model import Case, DatasetInfo, Entry, Trial
+from xbench.results.model import FAULTS, Case, DatasetInfo, Entry, Trial
 from xbench.runner.budget import Budget
 from xbench.runner.journal import Journal, contenders, rounds_done, steps_left
 from xbench.runner.method import Proven, run_pilot
@@ -130,7 +130,7 @@ class CaseRun:
 
     def _record(self, trials: Sequence[Trial], title: str) -> None:
         if trials:
-            self._check_conditions(after_a_fault=any(trial.status != "ok" for trial in trials))
+            self._check_conditions(after_a_fault=any(trial.status in FAULTS for trial in trials))
             self.journal.add(trials)
             for site in dict.fromkeys(self.sites):
                 self.journal.log(site.take_log())

@@ -48,20 +48,23 @@ def require_same_listing(spec: DataSpec, before: Dataset) -> None:
     raise XbenchError(f"The run stops, since the data changed: {spec.path} now matches other files. {_RESTORE}")
 
 
-def require_room(reason: str = "") -> None:
+def require_room(reason: str = "", uses_shared_memory: bool = True) -> None:
     """`reason` is a trial's. Libraries pass the system's error on as text, and from a worker nothing else comes."""
-    least = _NEARLY_FULL_BYTES if os.strerror(errno.ENOSPC) in reason else _FULL_BYTES
     # Python itself would pass over a TMPDIR that is full.
-    temporary = os.environ.get("TMPDIR") or tempfile.gettempdir()
-    remedies = {
-        temporary: "Free some, or set TMPDIR to another folder",
-        SHARED_MEMORY: "Workers pass their batches through it. Free some, or enlarge it, as docker's --shm-size does",
-    }
-    for folder, remedy in remedies.items():
+    remedies = {os.environ.get("TMPDIR") or tempfile.gettempdir(): "Free some, or set TMPDIR to another folder"}
+    if uses_shared_memory:
+        remedies[SHARED_MEMORY] = "Workers pass their batches through it. Enlarge it, as docker's --shm-size does"
+    usages = {}
+    for folder in remedies:
         with suppress(OSError):
-            usage = shutil.disk_usage(folder)
-            if usage.total and usage.free < least:
-                raise XbenchError(
-                    f"No space is left in {folder} ({usage.free / 1e6:.3g} of {usage.total / 1e6:,.0f} MB free). "
-                    f"{remedy}. A run that had begun goes on with --resume."
-                )
+            if (usage := shutil.disk_usage(folder)).total:
+                usages[folder] = usage
+    if not usages:
+        return
+    folder = min(usages, key=lambda each: usages[each].free)
+    least = _NEARLY_FULL_BYTES if os.strerror(errno.ENOSPC) in reason else _FULL_BYTES
+    if usages[folder].free < least:
+        raise XbenchError(
+            f"No space is left in {folder}: it is full, or too small at {usages[folder].total / 2**20:,.0f} MiB. "
+            f"{remedies[folder]}. A run that had begun goes on with --resume."
+        )

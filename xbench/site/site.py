@@ -35,7 +35,7 @@ class Site:
     def __init__(self, study: Study, sources: Sequence[Source]) -> None:
         self.study = study
         self.cpus = machine.choose_cpus(study.cpus)
-        conditions.require_room()
+        conditions.require_room(uses_shared_memory=False)
         self._log = tempfile.TemporaryFile("a+b", buffering=0)  # noqa: SIM115
         self._sources = sources
         self._started: dict[Source, Host] = {}

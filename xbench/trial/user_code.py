@@ -7,7 +7,6 @@ import re
 import sys
 import sysconfig
 import traceback
-from collections.abc import Callable
 from operator import attrgetter
 from pathlib import Path
 from types import ModuleType
@@ -25,12 +24,10 @@ def is_path(place: str) -> bool:
     return place.endswith((".py", shipping.SUFFIX))
 
 
-def function_in(place: str, name: str) -> Callable[..., Any]:
+def function_in(place: str, name: str) -> Any:
     """`place` is a file's absolute path or a module's name."""
-    function: Callable[..., Any]
     if place.endswith(shipping.SUFFIX):
-        function = shipping.unpack(place)
-        return function
+        return shipping.unpack(place)
     module = module_at(place)
     try:
         function = attrgetter(name)(module)

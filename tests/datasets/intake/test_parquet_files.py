@@ -1,5 +1,6 @@
 import gzip
 import json
+from datetime import datetime
 from decimal import Decimal
 
 import numpy as np
@@ -196,3 +197,14 @@ def test_inspect(write):
     assert all(text in shown for text in ("snappy", "2 row groups", "list of int", str(2**62), "in place"))
     facts = json.loads(cli("inspect", path, "--json", "--select", "ids").stdout)
     assert (facts["records"], facts["columns"]) == (100, [{"name": "ids", "type": "int", "is_list": True}])
+
+
+def test_int96_timestamps_that_would_wrap_around_are_refused(write, read):
+    def times(last):
+        column = pa.array([datetime(2024, 1, 1), None, last], pa.timestamp("us"))
+        return write({"id": [1, 2, 3], "until": column}, use_deprecated_int96_timestamps=True, store_schema=False)
+
+    assert read(times(datetime(2200, 1, 1))).records == 3
+    with pytest.raises(XbenchError, match="'until' has INT96 timestamps outside"):
+        read(times(datetime(9999, 12, 31)))
+    assert read(times(datetime(9999, 12, 31)), select=["id"]).records == 3

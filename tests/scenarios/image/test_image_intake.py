@@ -183,3 +183,15 @@ def test_generated_images_are_imagenets_size_and_read_back_as_drawn(tmp_path):
 def test_the_real_shard_and_photographs(samples):
     assert take(samples / "tar/sample.tgz").records == 90
     assert take(samples / "images").records == 6
+
+
+def test_a_large_table_that_names_the_images_is_their_labels(folder, encoded):
+    labels = "".join(f"train/{number}.png,{'cat ' * 500}\n" for number in range(5000)).encode()
+    path = folder({f"{number}.png": encoded(number, "PNG") for number in range(30)} | {"labels.csv": labels})
+    assert (take(path).scenario, take(path).records) == ("image", 30)
+
+
+def test_half_a_jpeg_is_refused_even_with_its_end_marker(folder, encoded):
+    whole = encoded(0, shape=(400, 300))
+    with pytest.raises(XbenchError, match=r"half\.jpg is truncated"):
+        take(folder({"half.jpg": whole[: len(whole) // 2] + b"\xff\xd9", "whole.jpg": whole}))

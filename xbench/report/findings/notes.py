@@ -3,7 +3,7 @@
 import math
 
 from xbench.report import words
-from xbench.report.findings.standings import Row, Standings, names
+from xbench.report.findings.standings import Row, Standings, best_of_each_backend, names
 
 # Parallel workers that together use no more cores than this are mostly waiting.
 _ONE_CORE = 1.15
@@ -59,6 +59,19 @@ def _is_idle(row: Row, standings: Standings) -> bool:
     # Workers that other programs keep off the CPUs are not idle.
     cores = (row["cores"] + row["other_load"]) / standings.case.ranks
     return cores <= max(_ONE_CORE, (row.entry.workers or 1) / 2)
+
+
+def copies(standings: Standings) -> list[str]:
+    """Arrow's text and lists can be handed over as they were decoded, while a tensor of them must be built."""
+    best = best_of_each_backend(standings.rivals, standings.metric).values()
+    in_arrow = [row for row in best if "Arrow" in row.text("containers")]
+    others = [row for row in best if row not in in_arrow]
+    if not in_arrow or not others:
+        return []
+    return [
+        f"Some columns stay in Arrow arrays with {names(in_arrow)}, but are converted with {names(others)}, which is "
+        "more work."
+    ]
 
 
 def mixing(standings: Standings) -> list[str]:

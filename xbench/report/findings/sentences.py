@@ -27,7 +27,7 @@ def case_findings(standings: Standings) -> list[str]:
     if standings.case.on_cluster:
         answer = f"{_route(standings)}: {answer}"
         details = _against_local_reading(standings) + details
-    details += notes.mixing(standings) + notes.use_of_workers(standings)
+    details += notes.copies(standings) + notes.mixing(standings) + notes.use_of_workers(standings)
     return [answer, *details, *_ranks(standings, rows[0]), *_baseline(standings), *_controls(standings)]
 
 

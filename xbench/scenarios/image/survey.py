@@ -126,7 +126,13 @@ def renditions(encoded: bytes, work: ImageWorkload) -> list[pixels.Pixels]:
     accurate = pixels.with_pillow(encoded, work)
     if not encoded.startswith(pixels.JPEG_START):
         return [accurate]
-    fast = simplejpeg.decode_jpeg(encoded, fastdct=True, strict=False)
+    try:
+        fast = simplejpeg.decode_jpeg(encoded, fastdct=True, strict=True)
+    except ValueError as warning:
+        # libjpeg also warns of harmless things, such as stray bytes, and tells them apart only by its words.
+        if "premature end" in str(warning).lower():
+            raise
+        fast = simplejpeg.decode_jpeg(encoded, fastdct=True, strict=False)
     return [accurate, pixels.crop_and_resize_simd(fast, work)]
 
 

@@ -85,20 +85,26 @@ def _rivals(image_paths: Sequence[str], visible: Sequence[str]) -> list[str]:
 def _are_the_data(paths: Sequence[str], rivals: Sequence[str]) -> bool:
     if not rivals:
         return True
-    if 4 * _size(paths) < _size(rivals) or len(paths) < len(rivals):
+    if len(paths) < len(rivals):
+        return False
+    # A table that names the images holds their labels, however large it is.
+    if len(paths) > 1 and any(_names_one(rival, paths) for rival in rivals[:_MANY]):
+        return True
+    if 4 * _size(paths) < _size(rivals):
         return False
     if len(paths) >= _MANY:
         return True
     # Charts are few, are PNGs, and lie in one place.
     has_jpegs = any(not path.lower().endswith(".png") for path in paths)
     has_classes = len(set(map(os.path.dirname, paths))) > 1
-    return len(paths) > 1 and (has_jpegs or has_classes or any(_names_one(rival, paths) for rival in rivals))
+    return len(paths) > 1 and (has_jpegs or has_classes)
 
 
 def _names_one(rival: str, paths: Sequence[str]) -> bool:
     with compression.reading(compression.examine(rival)) as file:
         start = file.read(_LABELS_BYTES)
-    return any(os.fsencode(os.path.basename(path)) in start for path in paths)
+    named = set(re.split(rb"[\s,;|/\\\"']+", start))
+    return any(os.fsencode(os.path.basename(path)) in named for path in paths)
 
 
 def _stem(path: str) -> str:

@@ -2,10 +2,11 @@
 
 import os
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
@@ -21,6 +22,7 @@ from xbench.scenarios.parquet.workload import Field
 
 WRITE_AGAIN = "Write or download it again, or leave it out with a pattern."
 _MOST_FILES_TO_COUNT = 200
+_MOST_SECONDS = 2**63 // 10**9
 
 
 @dataclass(frozen=True)
@@ -44,6 +46,8 @@ def reading(path: str) -> Iterator[pq.ParquetFile]:
 
 
 def _why_unreadable(path: str, error: Exception) -> str:
+    if isinstance(error, UnicodeEncodeError):
+        return f"{path} has a name that is not UTF-8, which pyarrow can't open. Rename it."
     with open(path, "rb") as file:
         file.seek(-4, os.SEEK_END)
         end = file.read()
@@ -81,6 +85,22 @@ def survey(job: Job) -> Survey:
         job.notes.append(f"Passed over {counted(len(without_rows), 'file')} without rows: {some_files(without_rows)}.")
     job.notes.extend(columns.notes())
     return Survey(columns.fields(), rows)
+
+
+def require_times_in_range(path: str, names: Sequence[str]) -> None:
+    """pyarrow reads Spark's INT96 timestamps as nanoseconds, which wrap around outside the years 1678 to 2261."""
+    with reading(path) as file:
+        stored = zip(file.schema, file.reader.column_paths, strict=True)
+        old_style = {parts[0] for column, parts in stored if column.physical_type == "INT96"}
+        for name in sorted(old_style & set(names)):
+            in_seconds = pq.ParquetFile(path, coerce_int96_timestamp_unit="s")
+            for batch in in_seconds.iter_batches(columns=[name]):
+                times = batch[0].flatten() if hasattr(batch[0], "flatten") else batch[0]
+                if np.abs(times.cast(pa.int64()).fill_null(0)).max(initial=0) > _MOST_SECONDS:
+                    raise XbenchError(
+                        f"{path}: the column {name!r} has INT96 timestamps outside the years 1678 to 2261, which "
+                        "pyarrow reads wrongly. --select the other columns, or save it as TIMESTAMP_MICROS."
+                    )
 
 
 class _Columns:

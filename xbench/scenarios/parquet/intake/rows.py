@@ -17,6 +17,8 @@ from xbench.scenarios.parquet.workload import ParquetWorkload
 
 def take_in(job: Job) -> Dataset:
     survey = footers.survey(job)
+    for source in survey.rows:
+        footers.require_times_in_range(source.path, [field.name for field in survey.fields])
     job.notes.extend(folders.notes(list(survey.rows)))
     names = [field.name for field in survey.fields]
     all_rows = sum(survey.rows.values())
