@@ -38,7 +38,15 @@ def elsewhere(tmp_path_factory):
 def test_the_wheel_holds_only_its_own_packages(elsewhere):
     names = zipfile.ZipFile(next(elsewhere.glob("xbench-*.whl"))).namelist()
     tops = {name.partition("/")[0] for name in names if ".dist-info" not in name}
-    assert tops == {"xbench", "xbench_tensorflow", "xbench_torch", "xbench_caffe2"}
+    assert tops == {
+        "xbench",
+        "xbench_tensorflow",
+        "xbench_torch",
+        "xbench_caffe2",
+        "xbench_grain",
+        "xbench_datasets",
+        "xbench_webdataset",
+    }
 
 
 def test_the_main_job_runs_with_an_installed_plugin_and_names_what_is_missing(elsewhere):

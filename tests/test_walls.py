@@ -9,7 +9,8 @@ from support import ROOT
 import xbench
 from xbench import scenarios
 
-FRAMEWORKS = {"tensorflow", "torch", "xbench_tensorflow", "xbench_torch", "xbench_caffe2"}
+FRAMEWORKS = {"tensorflow", "torch", "grain", "datasets", "webdataset"}
+FRAMEWORKS |= {f"xbench_{name}" for name in (*FRAMEWORKS, "caffe2")}
 HEAVY = {"pandas", "typer", "scipy", "matplotlib", "pydantic", "pyarrow"}
 DASK = {"dask", "distributed"}
 LIGHT = [f"xbench.scenarios.{name}.{part}" for name in scenarios.NAMES for part in ("workload", "settings", "batches")]

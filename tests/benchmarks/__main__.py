@@ -4,6 +4,7 @@ from benchmarks import calibration, epochs, harness, images, parquet, pipelines,
 
 GROUPS = {
     "standard": epochs.standard,
+    "media": epochs.media,
     "bursts": epochs.bursts,
     "large": runs.large,
     "forecast": runs.forecast,

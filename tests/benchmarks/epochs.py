@@ -26,13 +26,33 @@ def standard():
     yield from against_bare_loops([each.run for each in finished])
 
 
+def media():
+    done = matrix("--scenarios=image,parquet")
+    assert done.status == 0, done.output
+    what = "`--scenarios image,parquet`, generation included"
+    yield what, "360 s", f"{done.seconds:.0f} s", done.seconds <= 360
+    yield from _widths(_rows_of([done.run]))
+
+
 def standard_rows(seconds, runs):
     listed = ", ".join(f"{each:.0f}" for each in seconds)
     yield "`--scenarios csv,db`, generation included", "180 s", f"{listed} s", max(seconds) <= 180
     cautions = sum(len(case_cautions(Standings(run, case))) for run in runs for case in run.manifest.plan)
     yield "its cautions", "none", str(cautions), cautions == 0
 
-    rows = pd.concat([run.summary.query("status == 'ok'").assign(run=number) for number, run in enumerate(runs)])
+    rows = _rows_of(runs)
+    yield from _widths(rows)
+    held = list(_holds_the_others_mean(rows))
+    share = sum(held) / len(held)
+    measured = f"{share:.0%} of {len(held)}"
+    yield "intervals that hold the mean of the other four runs", "90% or more", measured, share >= 0.9
+
+
+def _rows_of(runs):
+    return pd.concat([run.summary.query("status == 'ok'").assign(run=number) for number, run in enumerate(runs)])
+
+
+def _widths(rows):
     in_turns = (rows["method"] == "turns").sum()
     yield "its entries measured in turns", "", f"{in_turns} of {len(rows)}", None
     rows["width"] = rows["ratio_high"] / rows["ratio"]
@@ -42,15 +62,6 @@ def standard_rows(seconds, runs):
     medians = rows.query("verdict != 'baseline'").groupby("run")["width"].median()
     spread = f"×{medians.min():.3f} to ×{medians.max():.3f}"
     yield "the median interval of all entries", "within ×1.15", spread, medians.max() <= 1.15
-
-    held = list(_holds_the_others_mean(rows))
-    share = sum(held) / len(held)
-    yield (
-        "intervals that hold the mean of the other four runs",
-        "90% or more",
-        f"{share:.0%} of {len(held)}",
-        share >= 0.9,
-    )
 
 
 def _holds_the_others_mean(rows):

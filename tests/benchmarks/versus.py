@@ -8,6 +8,7 @@ from statistics import median
 
 from support import BIN
 
+import xbench
 from xbench.scenarios.own import agreement, reading
 from xbench.scenarios.own.sketch import Tolerance
 from xbench.scenarios.own.traits import Traits
@@ -20,21 +21,25 @@ RUNS = 20
 
 
 def gate():
-    for function, what, wanted in (("slower", "a 20% slowdown", 19), ("table", "unchanged code", 1)):
-        failed = 0
-        seconds = []
-        for _ in range(RUNS):
-            words = [f"old={LOADERS}:table", f"new={LOADERS}:{function}", "--fail-if-slower=10"]
-            began = time.monotonic()
-            with tempfile.TemporaryDirectory() as out:
-                done = subprocess.run([BIN / "xbench", "versus", *words, "--out", out], capture_output=True, text=True)
+    """Each run has both rewrites, which is harder for the gate than one would be."""
+    words = [f"old={LOADERS}:table", f"same={LOADERS}:table", f"slower={LOADERS}:slower", "--fail-if-slower=10"]
+    failed = {"slower": 0, "same": 0}
+    ratios = []
+    seconds = []
+    for _ in range(RUNS):
+        began = time.monotonic()
+        with tempfile.TemporaryDirectory() as out:
+            done = subprocess.run([BIN / "xbench", "versus", *words, "--out", out], capture_output=True, text=True)
             seconds.append(time.monotonic() - began)
-            assert "the same records" in done.stdout, done.stdout + done.stderr
-            failed += done.returncode
-        met = failed >= wanted if function == "slower" else failed <= wanted
-        goal = f"{wanted} or {'more' if function == 'slower' else 'fewer'}, in runs of a minute"
-        measured = f"{failed} of {RUNS}, in {median(seconds):.0f} s each"
-        yield f"`--fail-if-slower 10` fails {what}", goal, measured, met and max(seconds) <= 60
+            summary = xbench.load(out).summary.set_index("backend")
+        assert set(summary["status"]) == {"ok"} and done.returncode == ("Failed: " in done.stdout), done.stdout
+        ratios.append(summary["ratio"]["slower"])
+        for name in failed:
+            failed[name] += f"Failed: {name} " in done.stdout
+    caught = f"{failed['slower']} of {RUNS}; read as {min(ratios):.2f} to {max(ratios):.2f}"
+    yield "`--fail-if-slower 10` fails a loader with 20% more work", "19 of 20", caught, failed["slower"] >= 19
+    yield "it fails unchanged code", "1 of 20 at most", f"{failed['same']} of {RUNS}", failed["same"] <= 1
+    yield "a run's time", "a minute", f"{min(seconds):.0f} to {max(seconds):.0f} s", max(seconds) <= 60
 
 
 def comparing():

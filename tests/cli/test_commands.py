@@ -29,13 +29,13 @@ def test_a_run_prints_its_table_winner_and_report(finished):
     assert all(entry in done.stdout for entry in summary["entry"])
     assert re.search(rf"^{summary['entry'][0]} .*×", done.stdout, re.M)
     assert f"Report: reports/{out.name}/report.md" in done.stdout
-    assert "round 6 of 6" in done.stderr and "round 6 of 6" not in done.stdout
+    assert "round 10 of 10" in done.stderr and "round 10 of 10" not in done.stdout
     assert "not Caffe2's C++" in (out / "report.md").read_text()
 
 
 def test_each_round_has_every_entry_once_in_its_own_order(finished):
     rounds = xbench.load(finished[1]).trials.query("kind == 'timed'").groupby("round")["entry"].agg(tuple)
-    assert len(rounds) == 6 and len({frozenset(order) for order in rounds}) == 1 and rounds.nunique() > 1
+    assert len(rounds) == 10 and len({frozenset(order) for order in rounds}) == 1 and rounds.nunique() > 1
 
 
 def test_report_writes_the_same_again_from_the_trials(finished):
