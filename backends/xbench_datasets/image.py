@@ -1,4 +1,4 @@
-"""Images. The `Image` feature would apply EXIF rotation, so these pipelines decode in a `map`."""
+"""Images. The `Image` feature would apply EXIF rotation, so these pipelines decode for themselves."""
 
 import glob
 import tempfile
@@ -11,6 +11,7 @@ import numpy as np
 
 from xbench import ImageWorkload
 from xbench.formats import images, pixels, prefetch
+from xbench.formats.batching import batched
 from xbench.formats.threads import from_threads
 from xbench_datasets.base import backend
 
@@ -64,12 +65,12 @@ def record_of(example: dict[str, Any], work: ImageWorkload) -> images.Record:
 class Batches:
     """The same stream, anew for each pass."""
 
-    def __init__(self, work: ImageWorkload, decode: images.Decoder, worker: int = 0, workers: int = 1) -> None:
+    def __init__(self, work: ImageWorkload) -> None:
         def transform(example: dict[str, Any]) -> dict[str, Any]:
             encoded, label = record_of(example, work)
-            return {"pixels": decode(encoded, work), "target": label}
+            return {"pixels": pixels.with_pillow(encoded, work), "target": label}
 
-        self.dataset = stream(work, worker, workers).map(transform)
+        self.dataset = stream(work, 0, 1).map(transform)
         self.batch_size = work.batch_size
 
     def __iter__(self) -> Iterator[images.Batch]:
@@ -77,20 +78,27 @@ class Batches:
             yield np.stack(batch["pixels"]), np.array(batch["target"])
 
 
+def whole_batches(dataset: Any, work: ImageWorkload) -> Iterator[images.Batch]:
+    """Decoding outside the dataset spares its work for each example."""
+    for batch in batched(dataset, work.batch_size):
+        yield images.decode_batch([record_of(example, work) for example in batch], work, pixels.with_simd)
+
+
 class InThreads:
     def __init__(self, work: ImageWorkload) -> None:
         self.work = work
-        self.sources = [Batches(work, pixels.with_simd, thread, work.workers) for thread in range(work.workers)]
+        self.streams = [stream(work, thread, work.workers) for thread in range(work.workers)]
 
     def __iter__(self) -> Iterator[images.Batch]:
         ahead = prefetch.per_worker(prefetch.tuned(self.work), self.work.workers)
-        return from_threads(self.sources, self.work.deterministic, ahead)
+        sources = [whole_batches(each, self.work) for each in self.streams]
+        return from_threads(sources, self.work.deterministic, ahead)
 
 
 @backend.pipeline("image", supports=SETTINGS)
 def streaming(work: ImageWorkload) -> Batches:
     """Pillow, in the `map` of a streaming dataset."""
-    return Batches(work, pixels.with_pillow)
+    return Batches(work)
 
 
 @backend.pipeline("image", supports=["workers", "prefetch", *SETTINGS], label="tuned")

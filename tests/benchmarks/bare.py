@@ -25,6 +25,8 @@ def dataset(scenario, **settings):
 
 def _serve(name, scenario, work, warms_up, line):
     retain_freed_memory()
+    # As in a trial. A spawned process would spawn its workers too.
+    multiprocessing.set_start_method("fork", force=True)
     os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
     function = pkgutil.resolve_name(name)
     built = None if inspect.isgeneratorfunction(function) else function(work)

@@ -74,7 +74,7 @@ class TensorFlowLoop:
         yield (self.load_all(),)
 
 
-def pipelines(backends=TUNED, rounds=6):
+def pipelines(backends=TUNED, rounds=10):
     # Each worker gets as many images as the others, as over a long epoch.
     data = dataset("image", format="tar", files=3 * CPUS, records=288 * CPUS)
     for backend in backends:

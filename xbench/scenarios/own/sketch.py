@@ -123,7 +123,7 @@ def _common_shape(shapes: Sequence[tuple[int | None, ...]]) -> tuple[int | None,
 
 
 def _of_block(block: NDArray[Any], column: Column, tolerance: Tolerance) -> Sketch:
-    matrix = block.reshape(len(block), -1)
+    matrix = _as_rows(block)
     width = matrix.shape[1]
     if block.dtype.kind in "OSU":
         hashes, sums = _of_texts(matrix)
@@ -142,19 +142,33 @@ def _of_block(block: NDArray[Any], column: Column, tolerance: Tolerance) -> Sket
     if kind == "integer" and block.ndim == 2:
         unpadded = (matrix * (matrix > 1)).astype(np.uint64) @ multipliers[:width]
     with np.errstate(all="ignore"):
-        points = tolerance.scaled(matrix) @ projections[:width, : min(width, PROJECTIONS)]
+        # A matrix product of this shape would be several times slower.
+        points = np.vecdot(tolerance.scaled(matrix)[:, np.newaxis], projections[:width, :width])
         sums = _sums(matrix, block.shape[1:])
     return Sketch(kind, column.dtype, column.shape, block.shape[1:], width, hashes, unpadded, points, sums)
+
+
+def _as_rows(block: NDArray[Any]) -> NDArray[Any]:
+    """An image's channels come one after another, in which order each is quick to sum."""
+    if _is_image(block.shape[1:]):
+        block = block.transpose(0, 3, 1, 2)
+    return block.reshape(len(block), -1)
+
+
+def _is_image(shape: tuple[int, ...]) -> bool:
+    return len(shape) == 3 and shape[2] in (3, 4)
 
 
 def _sums(matrix: NDArray[Any], shape: tuple[int, ...]) -> Floats:
     """Missing and infinite values count as 0."""
     values = matrix.astype(np.float32, copy=False)
-    if not np.isfinite(values.sum()):
+    totals = values.sum(axis=1)
+    if not np.isfinite(totals).all():
         values = np.nan_to_num(values, nan=0, posinf=0, neginf=0)
-    columns = [values.sum(axis=1), np.sqrt(np.einsum("ij,ij->i", values, values))]
-    if len(shape) == 3 and shape[2] in (3, 4):
-        columns += [values[:, channel :: shape[2]].sum(axis=1) for channel in range(3)]
+        totals = values.sum(axis=1)
+    columns = [totals, np.sqrt(np.vecdot(values, values))]
+    if _is_image(shape):
+        columns += list(values.reshape(len(values), shape[2], -1).sum(axis=2).T[:3])
     sums: Floats = np.stack(columns, axis=1)
     return sums.clip(-_LARGEST, _LARGEST)
 
@@ -187,4 +201,4 @@ def _weights(width: int) -> tuple[Floats, Hashes]:
     projections = np.random.RandomState(0).standard_normal((max(width, PROJECTIONS), PROJECTIONS)).astype(np.float32)
     projections[:PROJECTIONS] = np.eye(PROJECTIONS)
     multipliers = np.frombuffer(np.random.RandomState(1).bytes(8 * width), np.uint64) | np.uint64(1)
-    return projections, multipliers
+    return projections.T.copy(), multipliers
