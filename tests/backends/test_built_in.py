@@ -59,3 +59,8 @@ def test_real_files_give_their_true_counts_on_all_backends_and_stay_untouched(tm
         found = set(rows[["backend", "status", "records"]].itertuples(index=False))
         assert found == {(backend, "ok", sample["records"]) for backend in BACKENDS}, list(rows["reason"])
     assert contents(samples) == before
+
+
+def test_a_backend_is_not_imported_for_scenarios_that_it_lacks(tmp_path):
+    run = measure(tmp_path, "caffe2", "grain", "datasets", "webdataset", pipelines="cursor")
+    assert [backend.name for backend in run.manifest.backends] == ["caffe2"]
