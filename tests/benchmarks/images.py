@@ -29,10 +29,14 @@ TUNED = {
 }
 # The bare loops go over this many images, from memory.
 IN_MEMORY = 90
+# So that a pass's start, and its last batches, count for as little as in the long epoch that a run reports.
+EPOCHS = 4
 
 
 def goals():
     yield from pipelines()
+    # Tar reaches it through Python, and this does not.
+    yield from pipelines(["tensorflow"], "tfrecord")
     yield proof()
     yield intake()
 
@@ -74,16 +78,16 @@ class TensorFlowLoop:
         yield (self.load_all(),)
 
 
-def pipelines(backends=TUNED, rounds=10):
+def pipelines(backends=TUNED, format="tar", rounds=6):
     # Each worker gets as many images as the others, as over a long epoch.
-    data = dataset("image", format="tar", files=3 * CPUS, records=288 * CPUS)
+    data = dataset("image", format=format, files=3 * CPUS, records=288 * CPUS)
     for backend in backends:
-        loops = [Bare(f"xbench_{backend}.image:{name}", data, CPUS) for name in TUNED[backend]]
+        loops = [Bare(f"xbench_{backend}.image:{name}", data, CPUS, epochs=EPOCHS) for name in TUNED[backend]]
         alone = Bare("benchmarks.images:" + ("TensorFlowLoop" if backend == "tensorflow" else "SimdLoop"), data)
         rates = alternate([*loops, alone], rounds)
         rates[alone] = [CPUS * rate for rate in rates[alone]]
         fastest = best(rates, loops)
-        what = f"{backend}'s best on images (`{fastest.name}`) / CPUs × its decoder and resizer on one core"
+        what = f"{backend}'s best on {format} images (`{fastest.name}`) / CPUs × its decoder and resizer on one core"
         yield ratio(what, rates, fastest, alone, 0.8)
 
 

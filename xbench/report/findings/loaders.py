@@ -8,6 +8,7 @@ from xbench.report.findings.standings import RATE, TARGET_UTILISATION, Row, Stan
 
 # A process, or all the CPUs, count as busy from this share of the time on.
 _BUSY = 0.8
+_LATE_START = 0.25
 
 
 def in_given_order(standings: Standings) -> list[Row]:
@@ -52,6 +53,8 @@ def notes(standings: Standings) -> list[str]:
         by_size[proof.batch_size].append(row)
         for note in proof.notes or []:
             by_note[note].append(row)
+        if row.get("pass_s") and row["pass_start_s"] > _LATE_START * row["pass_s"] and not proof.is_endless:
+            by_note[f"over {_LATE_START:.0%} of an epoch goes by before its first batch"].append(row)
     if len(by_size) > 1:
         sizes = [f"{size:,} for {names(rows)}" for size, rows in by_size.items()]
         sentences.append(f"The batch sizes differ, which moves the rates: {'; '.join(sizes)}.")
