@@ -160,11 +160,33 @@ def test_an_ambiguity_names_the_flag_that_settles_it(save, read, refusal, conten
     assert read(path, **options).head[0] == first
 
 
-@pytest.mark.parametrize(("word", "encoding"), [("Привет", "cp1251"), ("名前", "shift_jis")])
-def test_other_code_pages_are_taken_for_windows_1252_with_a_note_that_names_the_flag(save, read, word, encoding):
-    path = save(f"name,n\n{word},1\n".encode(encoding))
-    assert "Windows-1252 to UTF-8. If that is the wrong encoding, pass --encoding" in " ".join(read(path).notes)
-    assert read(path, encoding=encoding).head == [[word, 1]]
+@pytest.mark.parametrize(
+    ("words", "encoding"),
+    [
+        ("Привет Москва", "cp1251"),
+        ("東京都の天気です", "shift_jis"),
+        ("张伟 上海市 销售部", "gbk"),
+        ("서울특별시", "euc_kr"),
+        ("Łódź Gdańsk Wrocław Poznań Białystok się może być już został", "cp1250"),
+        ("Málaga España à é ñ", "cp1252"),
+        ("åäö", "cp1252"),
+    ],
+)
+def test_a_code_page_is_told_from_the_few_cells_that_show_it(save, read, words, encoding):
+    text = "name,n\n" + "plain,1\n" * 500 + "".join(f"{word},2\n" for word in words.split()) * 20
+    assert read(save(text.encode(encoding))).digest == read(save(text, "utf8.csv")).digest
+
+
+@pytest.mark.parametrize(
+    ("content", "garbled"), [("name\n名前\n".encode("shift_jis"), "–¼‘O"), ("name\nZoë\n".encode() + b"\xff", "ZoÃ«")]
+)
+def test_an_unsure_encoding_is_windows_1252_and_the_note_shows_the_result(save, read, content, garbled):
+    (note,) = [note for note in read(save(content)).notes if note.startswith("CHECK THE ENCODING")]
+    assert garbled in note and "--encoding" in note
+
+
+def test_encoding_settles_it(save, read):
+    assert read(save("name,n\n名前,1\n".encode("shift_jis")), encoding="shift_jis").head == [["名前", 1]]
 
 
 def test_an_unknown_mark_is_pointed_out_and_na_settles_it(save, read):
@@ -183,7 +205,7 @@ def test_an_unknown_mark_is_pointed_out_and_na_settles_it(save, read):
         ("a,b\n" + "1,2\n" * 500 + "3\n", "table.csv, line 502: 1 field, but"),
         ("a,b\n1,2,3\n4,5,6\n", "table.csv, line 2: 3 fields"),
         ('a,b\n1,x\n2,"cut\n3,y\n', "table.csv, line 3: a quoted field is not closed"),
-        (("a,b\n" + "é,1\n" * 2000).encode() + b"\xff,3\n", "table.csv, line 2,002: the byte 0xff"),
+        (("a,b\n" + "é,1\n" * 2000).encode() + b"\xff,3\n", "table.csv, line 2,002: the text is not valid utf-8"),
         (gzip.compress(b"a,b\n" + b"1,2\n" * 500)[:-9], "is cut short"),
         ("a,b\n", "no records"),
         ("\n\n", "no records"),
@@ -239,9 +261,9 @@ def test_shards_of_one_table(save, read, tmp_path):
 @pytest.mark.parametrize(
     ("first", "second", "message"),
     [
-        ("a,b\n1,2\n", "a,c\n1,2\n", "1.csv, line 1: column 2 is 'c'"),
-        ("a,b\n1,2\n", "a,b,c\n1,2,3\n", "1.csv, line 1: 3 columns"),
-        ("1,2\n3,4\n", "a,b\n1,2\n", "1.csv, line 1: this looks like a header"),
+        ("a,b\n1,2\n", "a,c\n1,2\n", "in only one: b, c"),
+        ("a,b\n1,2\n", "a,b,c\n1,2,3\n", "1.csv, line 1: its 3 columns"),
+        ("1,2\n3,4\n", "a,b\n1,2\n", "in only one: a, b"),
     ],
 )
 def test_shards_whose_columns_differ(save, refusal, tmp_path, first, second, message):

@@ -6,8 +6,11 @@ import chardet
 
 START_BYTES = 4096
 
-# Offered more code pages, chardet takes many short Windows-1252 texts for one of them.
-_ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"]
+_UNICODE = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
+_CODE_PAGES = ["cp1250", "cp1251", "cp1252", "cp1253", "koi8-r", "cp932", "euc_jp", "cp949", "gb18030", "big5"]
+# chardet takes many Windows-1252 texts for something else, but not with this confidence and this lead over it.
+_LEAST_CONFIDENCE = 0.08
+_LEAD = 3
 _FOREIGN = {
     b"PK\x03\x04": "a zip archive or an Excel workbook. Unpack it, or save the sheet as CSV",
     b"\xd0\xcf\x11\xe0": "an Excel workbook. Save the sheet as CSV",
@@ -20,15 +23,35 @@ _FOREIGN = {
 }
 
 
-def likeliest_encoding(sample: bytes) -> str:
-    """Python's name for it. chardet names none for text with many control characters."""
-    return chardet.detect(sample, include_encodings=_ENCODINGS, compat_names=False)["encoding"] or "utf-8"
+def likeliest_encoding(data: bytes) -> str:
+    """Python's name for the encoding of text that is not all ASCII."""
+    return _detect(_telling_cells(data), _CODE_PAGES)
 
 
 def encoding_of(start: bytes) -> str | None:
     """The form of UTF-16 or UTF-32 that it is in, if any."""
-    encoding = likeliest_encoding(start)
+    encoding = _detect(start, ["cp1252"])
     return encoding if encoding.startswith(("utf-16", "utf-32")) else None
+
+
+def _detect(sample: bytes, code_pages: list[str]) -> str:
+    found = chardet.detect_all(
+        sample, ignore_threshold=True, include_encodings=_UNICODE + code_pages, compat_names=False
+    )
+    confidences = {each["encoding"]: each["confidence"] for each in found}
+    # It names none for text with many control characters.
+    best = found[0]["encoding"] or "utf-8"
+    if best in _UNICODE or found[0]["confidence"] >= max(_LEAST_CONFIDENCE, _LEAD * confidences.get("cp1252", 0)):
+        return best
+    return "cp1252"
+
+
+def _telling_cells(data: bytes) -> bytes:
+    """Digits, ASCII words and repeats would drown the few cells that differ from one code page to another."""
+    first = re.search(rb"[\x80-\xff]", data)
+    start = max(0, first.start() - 100) if first else 0
+    cells = re.split(rb'[\0-\x1f,;"]', data[start : start + 2 * START_BYTES])
+    return b"\n".join(cell for cell in dict.fromkeys(cells) if not cell.isascii())
 
 
 def is_text(start: bytes) -> bool:

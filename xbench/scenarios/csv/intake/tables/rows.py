@@ -5,8 +5,10 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
+
+import numpy as np
 
 from xbench import limits
 
@@ -34,7 +36,7 @@ class Dialect:
     quoting: str | None = None
     comment: str | None = None
     # Spaces round the cells belong to the layout, not to the text.
-    padded: bool = False
+    padded: bool = True
 
     @property
     def often_unquoted(self) -> bool:
@@ -46,25 +48,35 @@ class Dialect:
         """Whether the delimiter is one that all backends take."""
         return len(self.delimiter.encode()) == 1 and self.delimiter not in (" ", NO_DELIMITER)
 
-    def departs_from_rfc(self, text: bytes) -> bool:
-        """Whether it holds a character that this quoting reads otherwise than RFC 4180 does."""
-        return (self.quoting == "none" and b'"' in text) or (self.quoting == "backslash" and b"\\" in text)
+    def regular_length(self, text: bytes) -> int:
+        """The bytes of its whole rows, if any reader would find the same cells in them. Otherwise 0."""
+        if (self.quoting == "backslash" and b"\\" in text) or (self.quoting == "none" and b'"' in text):
+            return 0
+        if b'"' not in text:
+            return text.rfind(b"\n") + 1
+        data = np.frombuffer(text, np.uint8)
+        quotes = np.flatnonzero(data == ord('"'))
+        # A line break ends a row only after an even number of quotes.
+        breaks = np.flatnonzero(data == ord("\n"))
+        end = int(breaks[np.searchsorted(quotes, breaks) % 2 == 0].max(initial=-1)) + 1
+        quotes = quotes[quotes < end]
+        outside_quotes = data[:end][np.concatenate([quotes[::2] - 1, quotes[1::2] + 1])]
+        return end if np.isin(outside_quotes, list(f'"\r\n{self.delimiter}'.encode())).all() else 0
 
-    def is_strict(self, row: str) -> bool:
-        """Whether any reader would find the same cells in it."""
-        if self.quoting and self.departs_from_rfc(row.encode()):
-            return False
-        if '"' not in row:
-            return True
-        mark = re.escape(self.delimiter)
-        field = rf'(?:(?:"[^"]*+")++|[^"{mark}\r\n]*+)'
-        return bool(re.fullmatch(rf"{field}(?:{mark}{field})*+\r?\n?", row))
+    def first_rows(self, lines: list[str], number: int = 1) -> list[Row]:
+        """Read without quoting, if stray quotes would make even lines uneven or join them."""
+        rows = list(self.rows(iter(lines), number))
+        if self.quoting or not self.often_unquoted or '"' not in "".join(lines):
+            return rows
+        literal = list(replace(self, quoting="none").rows(iter(lines), number))
+        widths = [len(row.cells) for row in literal]
+        return literal if len(set(widths)) == 1 and widths != [len(row.cells) for row in rows] else rows
 
     def rows(self, lines: Iterator[str], number: int = 1) -> Iterator[Row]:
         """`number` is that of the first line. A comment gives a row with no cells."""
         for line in lines:
             taken = [line]
-            if self.comment not in (None, "none") and line.startswith(str(self.comment)):
+            if self.comment and self.comment != "none" and line.startswith(self.comment):
                 yield Row(number, line, [])
             elif self.quoting == "backslash" or (self.quoting != "none" and '"' in line):
                 cells = self._parse(taken, lines)
@@ -113,11 +125,6 @@ def _continued(taken: list[str], lines: Iterator[str]) -> Iterator[str]:
     for line in lines:
         taken.append(line)
         yield line
-
-
-def is_blank(cells: list[str]) -> bool:
-    # DOS programs end a file with Ctrl-Z.
-    return not "".join(cells).strip(" \t\xa0\x1a")
 
 
 def usual_width(rows: Iterable[list[str]]) -> int:

@@ -32,3 +32,8 @@ _NUMERAL = re.compile("|".join([*NUMBER.values(), r"^[-+]?[$€£]?[0-9][0-9.,]*
 def is_numeral(cell: str) -> bool:
     """Whether it is a number, a code or an amount: a value, and hardly a column's name."""
     return bool(_NUMERAL.match(cell))
+
+
+def is_blank(cells: list[str]) -> bool:
+    # DOS programs end a file with Ctrl-Z.
+    return not "".join(cells).strip(PADDING + "\x1a")

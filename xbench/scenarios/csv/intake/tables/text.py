@@ -2,7 +2,8 @@
 
 import codecs
 import re
-from collections.abc import Generator, Iterable, Iterator
+from collections.abc import Iterable, Iterator
+from itertools import islice
 
 import numpy as np
 
@@ -13,39 +14,31 @@ from xbench.errors import XbenchError
 
 
 def chunks(
-    source: Source, asked: str | None, size: int, changes: set[str], meter: Meter | None = None
-) -> Generator[bytes, None, None]:
+    source: Source, encoding: str | None, size: int, changes: set[str], meter: Meter | None = None
+) -> Iterator[bytes]:
     """Chunks of about `size` bytes. What had to be changed is added to `changes`."""
     line = 1
+    decoder = None
     with compression.reading(source, meter) as file:
-        chunk = file.read(size)
-        if not asked and b"\0" in chunk[: contents.START_BYTES]:
-            asked = contents.encoding_of(chunk[: contents.START_BYTES])
-        # ASCII reads the same in UTF-8 and Windows-1252, so only what follows it can tell them apart.
-        while not asked and chunk and chunk.isascii():
-            yield chunk
-            line += line_feeds(chunk)
-            chunk = file.read(size)
-        if not chunk:
-            return
-        encoding = codecs.lookup(asked or contents.likeliest_encoding(_past_ascii(chunk))).name.removesuffix("-sig")
-        if encoding != "utf-8":
-            name = encoding.replace("utf", "UTF").replace("cp125", "Windows-125")
-            changes.add(f"The text was converted from {name} to UTF-8. If that is the wrong encoding, pass --encoding.")
-        decoder = codecs.getincrementaldecoder(encoding)()
-        while chunk:
+        following = file.read(size)
+        if not encoding and b"\0" in following[: contents.START_BYTES]:
+            encoding = contents.encoding_of(following[: contents.START_BYTES])
+        while chunk := following:
             following = file.read(size)
-            try:
-                text = decoder.decode(chunk, final=not following)
-            except UnicodeError as error:
-                raise _undecodable(source, line, encoding, error) from None
-            if line == 1 and text.startswith("\ufeff"):
-                changes.add("The byte order mark was removed.")
-                text = text.lstrip("\ufeff")
-            chunk = text.encode()
+            # ASCII reads the same in all the other encodings, so only what follows it can tell them apart.
+            if encoding or not chunk.isascii():
+                encoding = codecs.lookup(encoding or contents.likeliest_encoding(chunk)).name.removesuffix("-sig")
+                decoder = decoder or codecs.getincrementaldecoder(encoding)()
+                try:
+                    chunk = _noted(decoder.decode(chunk, final=not following), encoding, line, changes).encode()
+                except UnicodeError as error:
+                    line += line_feeds(chunk[: getattr(error, "start", 0)])
+                    raise XbenchError(
+                        f"{source.path}, line {line:,}: the text is not valid {encoding}. "
+                        "Name the file's encoding with --encoding (cp1252, cp1251, shift_jis...), or mend that line."
+                    ) from None
             yield chunk
             line += line_feeds(chunk)
-            chunk = following
 
 
 def line_feeds(chunk: bytes) -> int:
@@ -53,43 +46,41 @@ def line_feeds(chunk: bytes) -> int:
     return int(np.count_nonzero(np.frombuffer(chunk, np.uint8) == ord("\n")))
 
 
+def _noted(text: str, encoding: str, line: int, changes: set[str]) -> str:
+    note = f"The text was converted from {encoding.upper().replace('CP125', 'Windows-125')} to UTF-8."
+    if encoding.startswith(("utf-16", "utf-32")):
+        changes.add(note)
+    elif encoding != "utf-8" and note not in "".join(changes) and (first := re.search(r"[^\0-\x7f]", text)):
+        example = text[max(0, first.start() - 10) : first.start() + 20]
+        changes.add(f"CHECK THE ENCODING. {note} If {example!r} is garbled, pass --encoding.")
+    if line == 1 and text.startswith("\ufeff"):
+        changes.add("The byte order mark was removed.")
+        return text.lstrip("\ufeff")
+    return text
+
+
 def lines(chunks: Iterable[bytes], path: str) -> Iterator[str]:
     """Lines with their ends, which are LF, CRLF or CR."""
-    begun: list[bytes] = []
+    rest = bytearray()
     for chunk in chunks:
-        begun.append(chunk)
+        rest += chunk
         if b"\n" in chunk or b"\r" in chunk:
             # The last line may go on, if only by the LF of a CRLF.
-            *whole, last = b"".join(begun).splitlines(keepends=True)
-            begun = [last]
-            yield from map(bytes.decode, whole)
-        if sum(map(len, begun)) > limits.RECORD_BYTES:
-            raise XbenchError(
-                f"{path}: a line is past the limit of {limits.RECORD_BYTES:,} bytes. If it is no table, pass --format."
-            )
-    yield from map(bytes.decode, b"".join(begun).splitlines(keepends=True))
+            *whole, rest = rest.splitlines(keepends=True)
+            yield from map(bytearray.decode, whole)
+        if len(rest) > limits.RECORD_BYTES:
+            raise XbenchError(f"{path}: a line is past the limit of {limits.RECORD_BYTES:,} bytes. Check --format.")
+    yield from map(bytearray.decode, rest.splitlines(keepends=True))
 
 
-def without(first_lines: list[str], chunks: Iterable[bytes]) -> Iterator[bytes]:
-    skip = len("".join(first_lines).encode())
-    for chunk in chunks:
-        if skip < len(chunk):
-            yield chunk[skip:]
-        skip = max(0, skip - len(chunk))
-
-
-def _past_ascii(chunk: bytes) -> bytes:
-    start = re.split(rb"[\x80-\xff]", chunk, maxsplit=1)[0]
-    offset = len(start) - len(start) % contents.START_BYTES
-    return chunk[offset : offset + 2 * contents.START_BYTES]
-
-
-def _undecodable(source: Source, line: int, encoding: str, error: UnicodeError) -> XbenchError:
-    cause = str(error)
-    if isinstance(error, UnicodeDecodeError):
-        line += error.object[: error.start].count(b"\n")
-        cause = f"the byte 0x{error.object[error.start]:02x} is not valid {encoding}"
-    return XbenchError(
-        f"{source.path}, line {line:,}: {cause}. "
-        "Name the file's encoding with --encoding (cp1252, cp1251, shift_jis...), or mend that line."
-    )
+def first_lines(source: Source, encoding: str | None, skip: int = 0, most: int = 3000) -> list[str]:
+    """Those to skip, and enough more to judge by: 300, or more if they are short, or fewer if they are long."""
+    rest = lines(chunks(source, encoding, 2**16, set()), source.path)
+    sample = list(islice(rest, skip))
+    length = 0
+    for count, line in enumerate(islice(rest, most), 1):
+        sample.append(line)
+        length += len(line)
+        if (count >= 300 and length >= 2**14) or (count >= 6 and length >= 2**18):
+            break
+    return sample
