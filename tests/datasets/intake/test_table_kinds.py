@@ -144,6 +144,7 @@ def test_double_colons_alone_make_no_table(save, read, line):
         ("t,v\nx,2\n# y,z\n", "--comment", [["x", "2"], ["# y", "z"]]),
         ("c,n\na,1\nb,2\nSum,3\n", "--comment", [["a", 1], ["b", 2], ["Sum", 3]]),
         ('c,n\nTotally,1\nb,2\n"Total",9\n', "--comment", [["Totally", 1], ["b", 2]]),
+        ("c,n\na,1\n,2\nb,4\n,7\n", "--comment", [["a", 1], ["", 2], ["b", 4]]),
         ("id,n\n16777216,1\n16777217,2\n", "--text", [["16777216", 1], ["16777217", 2]]),
     ],
 )

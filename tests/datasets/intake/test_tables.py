@@ -189,6 +189,10 @@ def test_encoding_settles_it(save, read):
     assert read(save("name,n\n名前,1\n".encode("shift_jis")), encoding="shift_jis").head == [["名前", 1]]
 
 
+def test_a_mark_made_of_digits_matches_only_itself(save, read):
+    assert read(save("a\n-999\n-111\n-998\n"), na=["-999"]).head == [[None], [-111], [-998]]
+
+
 def test_an_unknown_mark_is_pointed_out_and_na_settles_it(save, read):
     path = save("a,b\n1,x\n2,lost\nlost,y\n4,z\n")
     assert columns(read(path))[0] == ("a", "text")

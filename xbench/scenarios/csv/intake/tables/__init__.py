@@ -127,22 +127,22 @@ def _survey(job: Job) -> Survey:
 
 def _without_total(job: Job, survey: Survey) -> Survey:
     """A last row that calls itself a total is dropped if, in some column, it is the sum of the rows above."""
-    label = _TOTAL.match(survey.reader.last_line)
-    if not label or not survey.first.has_numbers or job.spec.comment == "none":
+    line = survey.reader.last_line
+    label = _TOTAL.match(line)
+    if not (label or line[0] in ",;\t|") or not survey.first.has_numbers or job.spec.comment == "none":
         return survey
     sums = last = np.zeros(survey.columns.numbers.sum())
     for block in Reader(job).blocks(survey.layouts):
         numbers = np.nan_to_num(survey.columns.read(block)[0].floats())
         sums = sums + numbers.sum(axis=1)
         last = numbers[:, -1]
-    if survey.records > 2 and np.any(np.isclose(sums - last, last, rtol=1e-3) & (last != 0)):
+    adds_up = survey.records > 2 and np.any(np.isclose(sums - last, last, rtol=1e-3) & (last != 0))
+    if label and adds_up:
         survey = _survey(replace(job, spec=replace(job.spec, max_records=survey.records - 1)))
         survey.reader.changes.add("Dropped the last row, which holds totals. If it is a record, pass --comment none.")
-    else:
-        flag = f"--comment {shlex.quote(label[0])}"
-        survey.first.remarks.append(
-            f"The last row looks like a total, but counts as a record. To drop it, pass {flag}."
-        )
+    elif label or adds_up:
+        start = shlex.quote(label[0] if label else line.rstrip()[:40])
+        survey.first.remarks.append(f"The last record looks like a total. To drop it, pass --comment {start}.")
     return survey
 
 

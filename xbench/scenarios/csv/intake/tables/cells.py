@@ -76,14 +76,14 @@ class Reader:
         self.changes.update(layout.changes)
         if layout.header:
             self._see(layout.header.text.encode(), "".join(layout.names).encode(), layout.dialect)
-        chunks = text.chunks(layout.source, self._job.spec.encoding, 4 * BLOCK_BYTES, self.changes, self._job.meter)
+        chunks = text.chunks(layout.source, self._job.spec.encoding, 2 * BLOCK_BYTES, self.changes, self._job.meter)
         rest = b""
         skip = len("".join(layout.above).encode())
         while len(rest) < skip:
             rest += next(chunks)
         rest, line = rest[skip:], len(layout.above) + 1
         # Arrow has a cost for each column, which few rows don't repay.
-        least = len(layout.names) * BLOCK_BYTES // 512
+        least = len(layout.names) * BLOCK_BYTES // 1024
         while self.left and layout.dialect.can_be_plain:
             if len(rest) < BLOCK_BYTES:
                 rest += next(chunks, b"")
