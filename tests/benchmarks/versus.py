@@ -39,7 +39,8 @@ def gate():
     caught = f"{failed['slower']} of {RUNS}; read as {min(ratios):.2f} to {max(ratios):.2f}"
     yield "`--fail-if-slower 10` fails a loader with 20% more work", "19 of 20", caught, failed["slower"] >= 19
     yield "it fails unchanged code", "1 of 20 at most", f"{failed['same']} of {RUNS}", failed["same"] <= 1
-    yield "a run's time", "a minute", f"{min(seconds):.0f} to {max(seconds):.0f} s", max(seconds) <= 60
+    took = f"{min(seconds):.0f} to {max(seconds):.0f} s"
+    yield "a run of those three loaders", "90 s, as a minute is for two", took, max(seconds) <= 90
 
 
 def comparing():
