@@ -7,8 +7,9 @@ from importlib import metadata
 from pathlib import Path
 
 from xbench.errors import XbenchError, unknown
+from xbench.plan.choices import is_file
 from xbench.plan.loader_names import loaders_of
-from xbench.plan.study import Study, is_file
+from xbench.plan.study import Study
 from xbench.trial.loading import GROUP
 
 BUILT_IN = ("tensorflow", "torch", "caffe2", "grain", "datasets", "webdataset")
