@@ -53,7 +53,7 @@ def shapes():
         shards = partial(_intake_rate, folder / "shards")
         arrow = partial(_arrow_rate, [narrow_path])
         arrow_shards = partial(_arrow_rate, shard_paths)
-        rates = alternate([narrow, wide, arrow, shards, arrow_shards], 3)
+        rates = alternate([narrow, wide, arrow, shards, arrow_shards], 5)
     yield ratio("intake of 30 MB in 20,000 columns / in 16", rates, wide, narrow, 0.25)
     yield ratio("intake of the 16 columns / pyarrow's streaming reader", rates, narrow, arrow, 0.2)
     yield ratio("intake of 10,000 shards of 20 rows / the same reader", rates, shards, arrow_shards, 0.5)

@@ -7,7 +7,7 @@ import re
 import shutil
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Any
 
@@ -132,8 +132,13 @@ def _commit(folder: Path, dataset: Dataset) -> None:
             with file.open("rb") as written:
                 os.fsync(written.fileno())
     draft = folder / "draft"
-    draft.write_text(json.dumps(asdict(dataset)))
+    draft.write_text(json.dumps(dataset, default=_by_field))
     draft.replace(folder / _DESCRIPTION)
+
+
+def _by_field(part: Any) -> dict[str, Any]:
+    """`asdict` would copy every cell of a wide table's first rows."""
+    return {field.name: getattr(part, field.name) for field in fields(part)}
 
 
 def _read(folder: Path) -> Dataset | None:

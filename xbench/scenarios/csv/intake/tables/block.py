@@ -26,7 +26,9 @@ class Block:
 
     @classmethod
     def of_rows(cls, rows: Sequence[Sequence[str]]) -> "Block":
-        return cls(pa.array(list(chain.from_iterable(zip(*rows, strict=True))), pa.string()), len(rows))
+        by_row = pa.array(list(chain.from_iterable(rows)), pa.string())
+        # Arrow transposes several times as fast as zip.
+        return cls(by_row.take(np.arange(len(by_row)).reshape(len(rows), -1).T.ravel()), len(rows))
 
     @property
     def offsets(self) -> NDArray[np.int32]:
