@@ -4,6 +4,11 @@ from pathlib import Path
 import pytest
 
 
+def pytest_make_parametrize_id(val, argname):
+    """Compressed bytes hold the time, and each of xdist's workers must collect the same ids."""
+    return argname if isinstance(val, bytes) else None
+
+
 @pytest.fixture(scope="session", autouse=True)
 def _own_cache(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
