@@ -110,7 +110,7 @@ def versus(
 
 def load(path: Place) -> Run:
     """Read a run folder, of this release or any earlier one."""
-    return _shown(folder.load(path))
+    return Run.of(folder.load(path))
 
 
 def study_of(choices: Mapping[str, Any]) -> Study:
@@ -140,11 +140,7 @@ def _measure(choices: dict[str, Any]) -> Run:
         command = f"xbench {command_for(study.saved())} --study {folder.STUDY}"
         finished = launch.measure(study, command, Observer())
     report(finished)
-    return _shown(finished)
-
-
-def _shown(finished: stored.Run) -> Run:
-    return Run(finished.path, finished.manifest, finished.lines)
+    return Run.of(finished)
 
 
 def _shipped(choices: dict[str, Any], parcels: Path) -> dict[str, Any]:

@@ -55,7 +55,7 @@ def carry_out(study: "Study") -> None:
             return
         run = launch.measure(study, _repeatable(sys.argv[1:]), printer)
     watching.print_paths(api.report(run))
-    rulings = Run(run.path, run.manifest, run.lines).rulings(study.fail_if_slower)
+    rulings = Run.of(run).rulings(study.fail_if_slower)
     watching.print_rulings(rulings)
     if run.summary["status"].isin(FAULTS).any() or not all(ruling.passes for ruling in rulings):
         raise typer.Exit(1)

@@ -1,6 +1,7 @@
 """A run as a program or a notebook gets it: its figures, and what they show."""
 
 from functools import cached_property
+from typing import Self
 
 from xbench.report.findings import gate, loaders
 from xbench.report.findings.cautions import case_cautions
@@ -14,6 +15,10 @@ from xbench.results import run
 
 class Run(run.Run):
     """`path`, `summary`, `trials`, `recommendation` and `cautions` are public."""
+
+    @classmethod
+    def of(cls, stored: run.Run) -> Self:
+        return cls(stored.path, stored.manifest, stored.lines)
 
     @cached_property
     def _cases(self) -> list[Standings]:

@@ -10,7 +10,7 @@ from typing import IO, Any
 
 import numpy as np
 
-from xbench.records import Hashes
+from xbench.records import Hashes, mix
 from xbench.scenarios.batches import Malformed
 from xbench.scenarios.own import leaves
 from xbench.scenarios.own.arrays import column_of
@@ -119,8 +119,7 @@ def hash_columns(columns: Iterable[Any]) -> Hashes:
     """Of whole numbers, row by row."""
     hashes: Any = np.uint64(0)
     for column in columns:
-        hashes = (hashes ^ column.astype(np.uint64)) * np.uint64(0x9E3779B97F4A7C15)
-        hashes ^= hashes >> np.uint64(31)
+        hashes = mix(hashes ^ column.astype(np.uint64))
     return np.asarray(hashes)
 
 
