@@ -80,6 +80,15 @@ def crowding_out(pid: int) -> Iterator[None]:
         os.sched_setaffinity(0, allowed)
 
 
+def has_yet_to_stop(pid: int, group: int) -> bool:
+    """Whether it is of a group that was sent SIGSTOP, and its main thread still has a CPU or waits for one."""
+    try:
+        state, _, own_group = _stat_fields(pid)[:3]
+    except OSError:
+        return False
+    return int(own_group) == group and state == b"R"
+
+
 def _stat_fields(pid: int) -> list[bytes]:
     """Those after the command's name, which may itself hold spaces and brackets."""
     return Path(f"/proc/{pid}/stat").read_bytes().rpartition(b")")[2].split()

@@ -17,6 +17,9 @@ from xbench.trial.board import FROZEN, PASSES, RECORDS, Board
 from xbench.trial.messages import Call, Checkpoint, Failure, Spec
 
 _WATCH_S = 0.1
+_STOP_POLL_S = 0.00005
+# A process that is busy in a long system call stops only when that returns.
+_MOST_STOP_S = 0.05
 
 
 class TrialProcess:
@@ -43,6 +46,7 @@ class TrialProcess:
         finally:
             theirs.close()
             os.close(page)
+        self._processes = [self.pid]
 
     def call(self, method: str, *arguments: object) -> Any:
         self.ask(method, *arguments)
@@ -81,8 +85,19 @@ class TrialProcess:
         return True
 
     def freeze(self) -> None:
-        self._frozen_at = time.monotonic()
+        """Stop the trial, and then its clock.
+
+        A process stops only once its main thread gets a CPU. If that thread sleeps while others keep every CPU busy, as
+        in tf.data, they work on for milliseconds.
+        """
+        stopped_at = time.monotonic()
+        give_up_at = stopped_at + _MOST_STOP_S
         self._signal(signal.SIGSTOP)
+        for pid in self._processes:
+            while stopped_at < give_up_at and linux.has_yet_to_stop(pid, group=self.pid):
+                time.sleep(_STOP_POLL_S)
+                stopped_at = time.monotonic()
+        self._frozen_at = stopped_at
 
     def frozen_for(self) -> float:
         if self._frozen_at is None:
@@ -90,6 +105,8 @@ class TrialProcess:
         return time.monotonic() - self._frozen_at
 
     def thaw(self) -> None:
+        # For the next freeze. Listing them takes time, which must not come out of a turn.
+        self._processes = linux.session(self.pid)
         if self._frozen_at is not None:
             # Shared cores change speed apart, so a single thread that stayed on one would meet noise of its own.
             with linux.crowding_out(self.pid):
