@@ -48,7 +48,7 @@ def stage_of(tmp_path):
 
     def make(order, files=1, **settings):
         return SimpleNamespace(
-            case=Case("c", "db", settings, []),
+            case=Case("c", "db", settings | {"batch_size": BATCH}, []),
             dataset=SimpleNamespace(records=RECORDS, hashes=hashes(ALL, "dataset"), workload=None),
             scenario=SimpleNamespace(shards=lambda work: files),
             delivered=hashes(order, "pass"),
@@ -87,6 +87,12 @@ def test_mixing_rows_inside_each_batch_is_no_shuffle_of_10000(problem):
     assert "nearly in file order" in problem(windowed(ALL, BATCH), 10_000, workers=2, files=8)
 
 
+def test_mixing_inside_each_batch_is_no_shuffle_of_small_shards_either(problem):
+    shards = np.array_split(ALL, 30)
+    assert "within a batch" in problem(np.concatenate([windowed(shard, BATCH) for shard in shards]), 10_000, files=30)
+    assert not problem(np.concatenate([windowed(shard, 10_000) for shard in shards]), 10_000, files=30)
+
+
 def test_interleaving_is_no_shuffle(problem):
     assert "only interleaved" in problem(interleaved([ALL[::2], ALL[1::2]], BATCH), 1000, workers=2)
     assert "only interleaved" in problem(interleaved(np.split(ALL, 8), 1), 50, files=8)
@@ -114,8 +120,9 @@ def test_a_run_refuses_such_shuffles_and_reports_mixing(tmp_path):
         assert found[pipeline].status == "wrong" and "shuffle=10000" in found[pipeline].reason
 
 
-def test_iterating_a_set_of_files_is_not_deterministic(tmp_path):
-    settings = TINY_DB | {"format": "text", "placement": "local", "files": 16, "deterministic": True}
+@pytest.mark.parametrize("files", [2, 16])
+def test_iterating_a_set_of_files_is_not_deterministic(tmp_path, files):
+    settings = TINY_DB | {"format": "text", "placement": "local", "files": files, "deterministic": True}
     found = rows(measure(tmp_path, "subtle.py", scenarios="stream", set=settings))
     assert (found["listed_files"].status, found["listed_files"].mixing) == ("ok", 0)
     assert found["set_of_files"].status == "wrong" and "different orders" in found["set_of_files"].reason

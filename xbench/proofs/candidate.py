@@ -48,9 +48,13 @@ class Candidate:
         """The same entry on a slice of large data. None where the data is small, or can't be sliced."""
         if self.limit is None:
             return None
+        return self.sliced(limit.slice_records(self.limit))
+
+    def sliced(self, records: int) -> "Candidate | None":
+        """The same entry on so many of the records. None where the data can't be sliced."""
         case = replace(self.case, name=f"{self.case.name} (slice)", proof_records=None)
         for site in dict.fromkeys(self.sites):
-            dataset = site.prepare_slice(case, self.case, limit.slice_records(self.limit))
+            dataset = site.prepare_slice(case, self.case, records)
         if dataset is None:
             return None
         return Candidate(self.sites, case, self.entry, dataset, rehearses=False, samples_memory=False)

@@ -5,16 +5,24 @@ from xbench.proofs.finding import Fault, Finding
 from xbench.proofs.untimed import Request
 from xbench.trial.messages import Limit
 
+# A set of fewer files too often comes in the same order under two hash seeds.
+_ENOUGH_FILES = 6
+_SLICE_RECORDS = 600
+
 
 def prove(candidate: Candidate) -> Finding | None:
     if not candidate.case.settings.get("deterministic"):
         return None
     finding = _repeat_passes(candidate)
-    if finding is None and candidate.is_partial:
-        # A pass that was stopped may never have left its first file.
-        assert candidate.on_slice
-        return _repeat_passes(candidate.on_slice)
-    return finding
+    if finding:
+        return finding
+    # A pass that was stopped may never have left its first file.
+    if not (candidate.is_partial or 1 < candidate.dataset.files < _ENOUGH_FILES):
+        return None
+    on_slice = candidate.on_slice or candidate.sliced(_SLICE_RECORDS)
+    if on_slice is None:
+        return None
+    return _repeat_passes(on_slice)
 
 
 def _repeat_passes(candidate: Candidate) -> Finding | None:

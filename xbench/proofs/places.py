@@ -40,6 +40,7 @@ class Ordering:
     # How far apart in the pass each two came that are neighbours in the dataset.
     median_separation: float = 0
     share_still_adjacent: float = 1
+    share_within_a_batch: float = 1
     # The share that came at a fixed stride, as from files that are interleaved or workers that take every nth record.
     share_in_step: float = 1
     # 0 for file order, 1 for a full shuffle.
@@ -73,6 +74,7 @@ def ordering(stage: Stage, delivered_path: str, workers: int = 1) -> Ordering:
         records=len(places),
         median_separation=float(max(np.median(separations), np.median(own_separations))),
         share_still_adjacent=float(np.mean(separations == 1)),
+        share_within_a_batch=float(np.mean(separations < stage.case.batch_size)),
         share_in_step=max(_share_in_step(arrivals_by_place, stride), _share_in_step(places_by_arrival, 1)),
         mixing=float(mixing),
     )

@@ -13,6 +13,9 @@ _MOST_ADJACENT = 0.85
 _MOST_IN_STEP = 0.7
 # Neighbours come about 0.7 of a buffer's size apart, and 0.3 of a permuted window's.
 _LEAST_SEPARATION = 0.1
+# A buffer of so many batches parts over a third of the neighbours by a batch or more.
+_SEVERAL_BATCHES = 2.5
+_MOST_WITHIN_A_BATCH = 0.95
 
 
 def prove(candidate: Candidate) -> Finding | None:
@@ -43,4 +46,7 @@ def _problem(stage: Stage, delivered_path: str, workers: int) -> str | None:
             f"the records came nearly in file order: neighbours were typically {found.median_separation:,.0f} places "
             f"apart, where shuffle={shuffle} puts them over {least:,.0f} apart"
         )
+    batches_in_buffer = min(shuffle / workers, share, found.records) / stage.case.batch_size
+    if batches_in_buffer >= _SEVERAL_BATCHES and found.share_within_a_batch > _MOST_WITHIN_A_BATCH:
+        return f"the records were mixed only within a batch, though shuffle={shuffle}"
     return None

@@ -56,27 +56,27 @@ def checked_slice(dataset, records):
 
 
 @pytest.mark.parametrize(
-    ("scenario", "settings", "files"),
+    ("scenario", "settings"),
     [
-        ("csv", {"dtype": "float", "files": 1}, 3),
-        ("csv", {"dtype": "string", "files": 40}, 8),
-        ("stream", {"format": "text", "files": 1}, 3),
-        ("stream", {"format": "fixed", "files": 2}, 3),
-        ("stream", {"format": "tfrecord", "files": 1}, 3),
-        ("stream", {"format": "example", "files": 5, "compression": "gzip"}, 5),
-        ("db", {"format": "lmdb"}, None),
-        ("db", {"format": "minidb"}, None),
-        pytest.param("db", {"format": "leveldb"}, None, marks=needs_plyvel),
+        ("csv", {"dtype": "float", "files": 1}),
+        ("csv", {"dtype": "string", "files": 40}),
+        ("stream", {"format": "text", "files": 1}),
+        ("stream", {"format": "fixed", "files": 2}),
+        ("stream", {"format": "tfrecord", "files": 1}),
+        ("stream", {"format": "example", "files": 5, "compression": "gzip"}),
+        ("db", {"format": "lmdb"}),
+        ("db", {"format": "minidb"}),
+        pytest.param("db", {"format": "leveldb"}, marks=needs_plyvel),
     ],
 )
-def test_a_slice_of_generated_data_stands_alone(tmp_path, scenario, settings, files):
+def test_a_slice_of_generated_data_stands_alone(tmp_path, scenario, settings):
     dataset = generated(tmp_path / "whole", scenario, records=300, **settings)
     for records in (1, 4, 1000):
         checked_slice(dataset, records)
     part = checked_slice(dataset, 90)
-    if files:
+    if "files" in settings:
         sizes = [Path(file).stat().st_size for file in part.files]
-        assert len(sizes) == files and max(sizes) > 1.5 * min(sizes)
+        assert len(sizes) == 8 and max(sizes) > 1.5 * min(sizes)
     shutil.rmtree(tmp_path / "whole")
     assert slice_of(dataset, 90) == part
     assert len(hashes_in_files(part)) == 90

@@ -12,8 +12,7 @@ from xbench.datasets.intake.job import sized_batches
 from xbench.datasets.model import Dataset
 from xbench.records import Ledger
 
-_LEAST_SHARDS = 3
-_MOST_SHARDS = 8
+_SHARDS = 8
 
 
 def slice_of(dataset: Dataset, records: int) -> Dataset | None:
@@ -61,7 +60,7 @@ def draw_shards(
     Each shard comes as blocks of records, which must be read before the next shard is asked for. Without `can_seek`,
     a region is always a whole file.
     """
-    shards = min(max(len(files), _LEAST_SHARDS), _MOST_SHARDS, records)
+    shards = min(_SHARDS, records)
     parts = shards if can_seek and len(files) < shards else 1
     regions = []
     for path in files:
