@@ -100,7 +100,7 @@ def test_a_repeated_key_adds_values():
 
 def test_publish_sweeps_and_has_a_control():
     found = plan(scenarios="db", preset="publish")
-    assert [case.settings["batch_size"] for case in found] == [256, 32]
+    assert [case.settings["batch_size"] for case in found] == [256, 64]
     assert [entry.workers for entry in found[0].entries if entry.pipeline == "parallel"] == [1, 2, 4, 1]
     assert found[0].entries[-1].control_of == "a/parallel:1"
 
@@ -111,7 +111,7 @@ def test_classic_asks_all_five_questions():
 
 def test_classic_times_each_shape_of_table_in_batches_and_one_by_the_record():
     cases = [each.case.settings for each in drafts(preset="classic") if each.case.question == 2]
-    assert [(each["dtype"], each["columns"], each["batch_size"]) for each in cases if each["records"] == 5000] == [
+    assert [(each["dtype"], each["columns"], each["batch_size"]) for each in cases] == [
         *((kind, columns, 256) for kind in ("float", "string") for columns in (4, 64, 256)),
         ("float", 4, 1),
     ]

@@ -18,6 +18,9 @@ from xbench.results.model import Case
 from xbench.scenarios.base import Grid
 from xbench.scenarios.settings import Role, Settings, spell
 
+# The publish preset tries it beside each scenario's default.
+_SWEPT_BATCH_SIZE = 64
+
 
 @dataclass(frozen=True)
 class Own:
@@ -135,8 +138,7 @@ class _Drafter:
         if not self.preset.thorough:
             return {"workers": [min(self.cpus, 8)]}
         fewer = [count for count in (1, 2, 4, 8, 16, 32) if count < self.cpus]
-        batch_sizes = dict.fromkeys([self.defaults["batch_size"], 32, 256])
-        return {"workers": [*fewer, self.cpus], "batch_size": list(batch_sizes)}
+        return {"workers": [*fewer, self.cpus], "batch_size": [self.defaults["batch_size"], _SWEPT_BATCH_SIZE]}
 
     def _grids(self) -> Iterator[Grid]:
         """The preset's grids that have the chosen kinds. For a kind that none has, the first stands in."""

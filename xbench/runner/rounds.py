@@ -17,6 +17,8 @@ from xbench.trial.goals import Passes
 from xbench.trial.messages import Failure
 
 _DRAIN_S = 0.5
+# The drained rate has no interval, and so needs few rounds.
+_DRAINED_ROUNDS = (1, 2)
 # A start that takes a smaller share of a pass is not worth measuring apart.
 _TELLING_START_SHARE = 0.05
 # Without one that takes a larger share, what is left would be mostly noise.
@@ -79,7 +81,7 @@ class Round:
         order = Order(self.case, racer.entry, schedule(racer.pilot, racer.shares, seconds))
         if self.case.step:
             order = replace(order, replay_s=seconds / 2)
-        if racer.drains:
+        if racer.drains and self.template.round in _DRAINED_ROUNDS:
             order = replace(order, drain=self._batches_to_drain(racer, order))
         if not self._start_would_count(racer, order):
             return [order]
