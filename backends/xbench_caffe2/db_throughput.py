@@ -9,6 +9,7 @@ from contextlib import closing
 from typing import Any
 
 from xbench import DbWorkload
+from xbench.formats import lmdb
 from xbench.formats.stores import FORMATS, Store, open_store
 from xbench.formats.threads import from_threads
 from xbench_caffe2.reader import Reader
@@ -73,6 +74,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
     try:
         if not os.path.exists(flags.input_db):
             raise LookupError("there is no such file or folder")
+        if flags.input_db_type == "lmdb":
+            with lmdb.open_to_read(flags.input_db, max_dbs=1) as env:
+                lmdb.require_whole(env, flags.input_db)
         work = DbWorkload(path=flags.input_db, format=flags.input_db_type)
         with closing(open_store(work)) as store:
             for line in measure(store, flags):

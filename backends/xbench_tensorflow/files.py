@@ -25,18 +25,20 @@ class OwnFiles(Generic[Work]):
     def __init__(self, work: Work, open_file: Opener[Work]) -> None:
         self.work: Work = work
         self.open_file: Opener[Work] = open_file
-        self.parts = divide([Part(path) for path in work.files], work.rank, work.ranks)
-        self.names = tf.data.Dataset.from_tensor_slices([part.path for part in self.parts])
+        paths = work.files
+        if work.ranks > 1:
+            self.parts = divide([Part(path) for path in paths], work.rank, work.ranks)
+            paths = [part.path for part in self.parts]
+        self.names = tf.data.Dataset.from_tensor_slices(paths)
         # More readers than files would read several epochs at once, which one long epoch couldn't do.
-        self.readers = min(work.workers, len(self.parts))
+        self.readers = min(work.workers, len(paths))
 
     @plain
     def read(self, name: tf.Tensor) -> tf.data.Dataset:
         records = self.open_file(name, self.work)
         # A rank that shares a file has no other.
-        part = self.parts[0]
-        if part.step > 1:
-            return records.shard(part.step, part.first)
+        if self.work.ranks > 1 and self.parts[0].step > 1:
+            return records.shard(self.parts[0].step, self.parts[0].first)
         return records
 
 

@@ -55,10 +55,15 @@ def from_tar(work: ImageWorkload) -> tf.data.Dataset:
 
 def records(work: ImageWorkload) -> tf.data.Dataset:
     """This rank's (source, label) pairs, repeated and shuffled."""
-    open_data = {"folder": from_folder, "tar": from_tar, "tfrecord": from_tfrecords}[work.format]
+    if work.format == "folder":
+        pairs = from_folder(work)
+    elif work.format == "tar":
+        pairs = from_tar(work)
+    else:
+        pairs = from_tfrecords(work)
     if work.shuffle:
-        return open_data(work).shuffle(work.shuffle, seed=work.seed)
-    return open_data(work)
+        return pairs.shuffle(work.shuffle, seed=work.seed)
+    return pairs
 
 
 @plain

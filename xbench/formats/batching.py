@@ -12,6 +12,8 @@ Record = TypeVar("Record")
 
 def repeated(read_epoch: Callable[[], Iterable[Record]], epochs: int) -> Iterator[Record]:
     """One epoch after another, each read anew when its turn comes. A worker with an empty share ends at once."""
+    if epochs == 1:
+        return iter(read_epoch())
 
     def runs() -> Iterator[Iterable[Record]]:
         for _ in range(epochs):

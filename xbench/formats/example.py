@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,8 @@ from xbench.records import Matrix
 from xbench.scenarios.stream.workload import Feature
 
 
-def _declare_messages() -> Any:
+@cache
+def message_class(name: str) -> Any:
     """In a pool of our own, where they can't clash with TensorFlow's."""
     field = descriptor_pb2.FieldDescriptorProto
     file = descriptor_pb2.FileDescriptorProto(name="example.proto", syntax="proto3")
@@ -34,6 +36,16 @@ def _declare_messages() -> Any:
     example = file.message_type.add(name="Example")
     example.field.add(name="features", number=1, type_name=".Features")
 
+    if name == "SequenceExample":
+        _declare_sequence(file)
+
+    pool = descriptor_pool.DescriptorPool()
+    pool.AddSerializedFile(file.SerializeToString())
+    return message_factory.GetMessageClass(pool.FindMessageTypeByName(name))
+
+
+def _declare_sequence(file: descriptor_pb2.FileDescriptorProto) -> None:
+    field = descriptor_pb2.FieldDescriptorProto
     # Only the lists' names are wanted, so their steps stay bytes.
     lists = file.message_type.add(name="FeatureLists")
     named_list = file.message_type.add(name="NamedList")
@@ -45,15 +57,10 @@ def _declare_messages() -> Any:
     sequence.field.add(name="context", number=1, type_name=".Features")
     sequence.field.add(name="feature_lists", number=2, type_name=".FeatureLists")
 
-    pool = descriptor_pool.DescriptorPool()
-    pool.AddSerializedFile(file.SerializeToString())
-    return pool
 
-
-_MESSAGES = _declare_messages()
-Example: Any = message_factory.GetMessageClass(_MESSAGES.FindMessageTypeByName("Example"))
+Example: Any = message_class("Example")
 # On the wire, an Example is a SequenceExample that has a context and no lists.
-SequenceExample: Any = message_factory.GetMessageClass(_MESSAGES.FindMessageTypeByName("SequenceExample"))
+SequenceExample: Any = message_class("SequenceExample")
 
 
 def parse(records: Sequence[bytes], features: Sequence[Feature]) -> tuple[Matrix, list[list[bytes]]]:

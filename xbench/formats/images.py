@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from xbench.formats import pixels, prefetch, tar, tfrecord
 from xbench.formats.batching import batched, repeated, shuffled
-from xbench.formats.example import Example
+from xbench.formats.example import message_class
 from xbench.formats.shards import Part, divide
 from xbench.formats.threads import from_threads
 from xbench.scenarios.image.workload import ImageWorkload
@@ -28,7 +28,8 @@ def read_file(path: str) -> bytes:
 
 
 def parse_example(serialised: bytes, work: ImageWorkload) -> Record:
-    features = Example.FromString(serialised).features.feature
+    # Not a global: `datasets` pickles those of a script's functions, and a message class can't be pickled.
+    features = message_class("Example").FromString(serialised).features.feature
     encoded = features[work.image_key].bytes_list.value[0]
     if not work.label_key:
         return encoded, 0
@@ -54,8 +55,12 @@ def read_part(part: Part, work: ImageWorkload) -> Iterator[Record]:
 
 def parts_of(work: ImageWorkload, worker: int = 0, workers: int = 1) -> list[Part]:
     """The shards that one worker of this rank reads. Where they are too few, each takes alternate records of one."""
-    of_rank = divide([Part(path) for path in work.files], work.rank, work.ranks)
-    return divide(of_rank, worker, workers)
+    parts = [Part(path) for path in work.files]
+    if work.ranks > 1:
+        parts = divide(parts, work.rank, work.ranks)
+    if workers > 1:
+        parts = divide(parts, worker, workers)
+    return parts
 
 
 def numbers_of(work: ImageWorkload, worker: int = 0, workers: int = 1) -> range:

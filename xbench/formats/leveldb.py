@@ -1,19 +1,20 @@
 """LevelDB. Opening one rewrites its folder, and one process alone may hold it, so each reader opens a stand-in."""
 
+import atexit
 import os
 import shutil
 import tempfile
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, cast
 
-from xbench.errors import XbenchError, not_installed
+from xbench.errors import XbenchError
 
 
 def _plyvel() -> Any:
     try:
         import plyvel
     except ImportError as error:
-        raise XbenchError(f"LevelDB can't be read, since {not_installed('plyvel')}") from error
+        raise XbenchError("LevelDB can't be read, since plyvel is not installed: pip install plyvel") from error
     return plyvel
 
 
@@ -23,6 +24,8 @@ class Store:
     def __init__(self, path: str, sub_db: str | None = None) -> None:
         plyvel = _plyvel()
         self.scratch = tempfile.TemporaryDirectory(prefix="xbench-leveldb-")
+        # A cursor may outlive this object, and would end at once if the folder went with it.
+        atexit.register(self.scratch.cleanup)
         stand_in = stage(os.path.abspath(path), self.scratch.name)
         self.db = plyvel.DB(stand_in, paranoid_checks=True)
 

@@ -18,8 +18,7 @@ class Store:
     """A position is a key. lmdb refuses a second open in a process, even in a forked child: close before forking."""
 
     def __init__(self, path: str, sub_db: str | None = None) -> None:
-        self.env = open_to_read(path, max_dbs=1)
-        require_whole(self.env, path)
+        self.env = lmdb.open(path, subdir=os.path.isdir(path), readonly=True, lock=False, max_dbs=1)
         self.db = None
         if sub_db:
             self.db = self.env.open_db(sub_db.encode(), create=False)

@@ -40,7 +40,9 @@ def divide(parts: Sequence[Part], index: int, count: int) -> list[Part]:
 
 def parts_of(work: StreamWorkload, worker: int = 0, workers: int = 1) -> list[Part]:
     """What one worker of this rank reads."""
-    parts = divide([Part(path) for path in work.files], work.rank, work.ranks)
+    parts = [Part(path) for path in work.files]
+    if work.ranks > 1:
+        parts = divide(parts, work.rank, work.ranks)
     if work.format == "example":
         # Workers that share a file each read all of it, which pays only where parsing costs more than reading.
         return divide(parts, worker, workers)

@@ -29,8 +29,11 @@ class Store(Protocol):
 
 
 def open_store(work: DbWorkload) -> Store:
-    store: Store = FORMATS[work.format].Store(work.path, work.sub_db)
-    return store
+    if work.format == "lmdb":
+        return lmdb.Store(work.path, work.sub_db)
+    if work.format == "leveldb":
+        return leveldb.Store(work.path)
+    return minidb.Store(work.path)
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,5 @@
 """TFRecord: a uint64 length, its masked CRC-32C, the payload, and the payload's masked CRC-32C; little-endian."""
 
-import struct
 from collections.abc import Iterable, Iterator
 from typing import BinaryIO
 
@@ -10,7 +9,6 @@ from google_crc32c import value as crc32c
 from xbench import limits
 from xbench.formats.files import Damaged
 
-_HEADER = struct.Struct("<QI")
 _MASK_DELTA = 0xA282EAD8
 _BLOCK_BYTES = 2**18
 _LARGE_BYTES = 2**14
@@ -63,9 +61,10 @@ def read(file: BinaryIO) -> Iterator[list[bytes]]:
 def _length(header: bytes, offset: int) -> int:
     if len(header) < 12:
         raise Damaged(offset, "the file ends inside a record's header")
-    if not is_header(header):
+    length_bytes = header[:8]
+    if masked_crc(length_bytes) != header[8:12]:
         raise Damaged(offset, "a record's length fails its CRC")
-    length: int = _HEADER.unpack_from(header)[0]
+    length = int.from_bytes(length_bytes, "little")
     if length > limits.RECORD_BYTES:
         raise Damaged(offset, f"a record of {length:,} bytes is past the limit of {limits.RECORD_BYTES:,}")
     return length

@@ -3,7 +3,6 @@
 import threading
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
 from queue import SimpleQueue
 from typing import Any, Generic, TypeVar
 
@@ -25,64 +24,41 @@ class Locked(Generic[Item]):
             return next(self.items)
 
 
-@dataclass
-class _End:
-    """A producer's last message."""
-
-    error: BaseException | None = None
-
-
-class _Producer(threading.Thread):
-    """Puts (itself, item) in its outbox for each item of a source. Once `ahead` are there, each needs a permit."""
-
-    def __init__(self, source: Iterable[Any], outbox: SimpleQueue[Any], ahead: int) -> None:
-        super().__init__(daemon=True)
-        self.source = source
-        self.outbox = outbox
-        self.ahead = ahead
-        # True allows one more item, and False stops the thread.
-        self.permits: SimpleQueue[bool] = SimpleQueue()
-
-    def run(self) -> None:
-        end = _End()
-        try:
-            for made, item in enumerate(self.source, 1):
-                self.outbox.put((self, item))
-                if made >= self.ahead and not self.permits.get():
-                    break
-        except BaseException as error:
-            end.error = error
-        self.outbox.put((self, end))
+def _produce(source: Iterable[Any], outbox: SimpleQueue[Any], permits: SimpleQueue[bool], ahead: int) -> None:
+    """Once `ahead` items wait, each needs a permit. The last message has no permits, and the error if there was one."""
+    try:
+        for made, item in enumerate(source, 1):
+            outbox.put((permits, item))
+            if made >= ahead and not permits.get():
+                break
+        outbox.put((None, None))
+    except BaseException as error:
+        outbox.put((None, error))
 
 
 def from_threads(sources: Sequence[Iterable[Item]], in_order: bool = False, ahead: int = 2) -> Iterator[Item]:
     """Drain each source in its own thread, at most `ahead` items early. `in_order` takes from each in rotation."""
-    producers = []
-    outbox: SimpleQueue[Any] = SimpleQueue()
-    for source in sources:
-        if in_order:
-            outbox = SimpleQueue()
-        producer = _Producer(source, outbox, ahead)
-        producer.start()
-        producers.append(producer)
+    outboxes: deque[SimpleQueue[Any]] = deque([SimpleQueue()] * len(sources))
+    if in_order:
+        outboxes = deque(SimpleQueue() for _ in sources)
+    all_permits: list[SimpleQueue[bool]] = [SimpleQueue() for _ in sources]
+    threads = []
+    for channel in zip(sources, outboxes, all_permits, strict=True):
+        threads.append(threading.Thread(target=_produce, args=(*channel, ahead), daemon=True))
+        threads[-1].start()
     try:
-        yield from _consume(producers)
+        while outboxes:
+            permits, item = outboxes[0].get()
+            if permits is not None:
+                permits.put(True)
+                outboxes.rotate(-1)
+                yield item
+            elif item is None:
+                outboxes.popleft()
+            else:
+                raise item
     finally:
-        for producer in producers:
-            producer.permits.put(False)
-        for producer in producers:
-            producer.join()
-
-
-def _consume(producers: Sequence[_Producer]) -> Iterator[Any]:
-    outboxes = deque(producer.outbox for producer in producers)
-    while outboxes:
-        producer, item = outboxes[0].get()
-        if not isinstance(item, _End):
-            producer.permits.put(True)
-            outboxes.rotate(-1)
-            yield item
-        elif item.error is None:
-            outboxes.popleft()
-        else:
-            raise item.error
+        for permits in all_permits:
+            permits.put(False)
+        for thread in threads:
+            thread.join()
