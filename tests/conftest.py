@@ -16,6 +16,12 @@ def _own_cache(tmp_path_factory):
         yield
 
 
+@pytest.fixture(scope="session", autouse=True)
+def _no_wrapping():
+    """xdist's workers inherit a width, at which sentences would wrap."""
+    os.environ.pop("COLUMNS", None)
+
+
 @pytest.fixture(scope="session")
 def samples():
     if not os.environ.get("XBENCH_SAMPLES"):

@@ -59,6 +59,7 @@ def test_an_import_loads_nothing_that_it_should_not(modules, barred):
         ("proofs", {"runner"}),
         ("results", {"runner", "report"}),
         ("plan", {"runner", "report"}),
+        ("export", {"runner", "report"}),
     ],
 )
 def test_a_package_imports_nothing_across_its_wall(package, barred):

@@ -101,6 +101,33 @@ def _trials(contest, each, rounds, rng):
     return [proof, *(timed(number + 1) for number in range(rounds if each.status == "ok" else 0))]
 
 
+def standard_contests():
+    """As many cases and backends as the standard preset has."""
+    three = ("tensorflow", "torch", "caffe2")
+    cases = {
+        "glob width=10 depth=2 files=500": three,
+        "csv dtype=float columns=64": three,
+        "csv dtype=string columns=4": three,
+        "stream format=tfrecord record_bytes=1024": three,
+        "stream format=example record_bytes=1024": three,
+        "stream format=text record_bytes=1024": three,
+        "db format=lmdb record_bytes=4096": three,
+        "image format=tar": (*three, "grain", "datasets", "webdataset"),
+        "parquet table=clicks": (*three, "grain", "datasets"),
+        "parquet table=tokens": (*three, "grain", "datasets"),
+    }
+    rng = random.Random(0)
+    contests = []
+    for name, backends in cases.items():
+        entries = []
+        for backend in backends:
+            rate = rng.uniform(1e5, 1e6)
+            entries.append(Contestant(f"{backend}/arrow_threads:2", rate, 0.03, "tuned", wait=1e3 / rate))
+            entries.append(Contestant(f"{backend}/stock", rate * rng.uniform(0.1, 0.8), 0.03, wait=0.1))
+        contests.append(Contest(name, entries))
+    return contests
+
+
 def classic_contests():
     """The five questions, with answers that the tests know."""
     one, streams, C = {"batch_size": 1}, ("placement",), Contestant

@@ -3,6 +3,7 @@ from report.made_up import Contest, make_run, one_case
 from report.made_up import Contestant as C
 
 from xbench.report.findings.cautions import case_cautions
+from xbench.report.findings.ranking import lead
 from xbench.report.findings.sentences import case_findings
 from xbench.report.findings.standings import Standings
 from xbench.report.layout.tables import terminal_table
@@ -28,10 +29,7 @@ def exact(name, rate=1000, **more):
 
 def test_a_clear_winner_is_named_with_its_margin_over_another_backend():
     first = findings(one_case(exact("a/fast", 4000), exact("a/next", 2000), exact("b/slow", 1000)))[0]
-    assert first == (
-        "a/fast is the fastest, at 4.00k records/s: 4.00× (4.00× to 4.00×) as fast as b/slow, "
-        "the best from another backend."
-    )
+    assert first == "a/fast is the fastest: 4.00× (4.00× to 4.00×) as fast as b/slow."
 
 
 def test_no_entry_is_fastest_while_any_rival_lacks_a_verdict():
@@ -44,7 +42,7 @@ def test_no_entry_is_fastest_while_any_rival_lacks_a_verdict():
 
 def test_equivalent_entries_are_told_from_inconclusive_ones():
     first = findings(one_case(exact("a/x", 1000), exact("b/y", 990)))[0]
-    assert first == "a/x had the highest rate, 1.00k records/s, but b/y is within 5% of it."
+    assert first == "a/x had the highest rate, but b/y is within 5% of it."
 
 
 @pytest.mark.parametrize("rounds", [1, 2, 4])
@@ -77,7 +75,7 @@ def test_cases_without_a_contest():
     assert findings(one_case(C("a/x", status="wrong"), C("b", status="unavailable"))) == [
         "No entry was ranked: 1 wrong and 1 unavailable."
     ]
-    assert findings(one_case(exact("a/x")))[0] == "a/x delivers 1.00k records/s; no rival was ranked."
+    assert findings(one_case(exact("a/x")))[0] == "a/x delivers 1.00k (1.00k to 1.00k) records/s; no rival was ranked."
 
 
 def test_the_shortest_step_is_a_batch_at_one_ranks_share_of_the_rate():
@@ -89,24 +87,42 @@ def test_the_shortest_step_is_a_batch_at_one_ranks_share_of_the_rate():
 def test_the_recommendation_is_the_cheapest_entry_that_is_fed():
     entries = [C("a/starved", utilisation=0.5, cores=0.1), C("a/dear", utilisation=0.99, cores=2)]
     first, *rest = findings(one_case(*entries, C("b/cheap", utilisation=0.93, cores=0.5), settings=STEP))
-    assert first.startswith("Recommended for a simulated 20 ms step: b/cheap, which used the least CPU of the 2")
+    assert first.startswith("Recommended for a simulated 20 ms step: b/cheap, which reached 93")
+    assert "the least CPU of the 2 pipelines" in first
     assert "can't be told" not in first and "interval" not in first
     assert "a/dear, takes" in rest[0] and "frees the GIL" in rest[1]
 
 
 def test_a_doubtful_recommendation_says_so():
     entries = C("a/x", noise=0.03, utilisation=0.91, cores=0.5), C("b/y", utilisation=0.99, cores=0.52)
-    first = findings(one_case(*entries, settings=STEP, draw=3))[0]
-    assert "step: a/x" in first
-    assert "reaches below 90%; b/y is the cheapest whose interval does not" in first
-    assert "CPU use can't be told from that of b/y" in first
+    first, safer, tied, _ = findings(one_case(*entries, settings=STEP, draw=3))
+    assert "step: a/x" in first and "its interval reaches below 90%" in first
+    assert safer.startswith("b/y is the cheapest whose whole interval")
+    assert "can't be told from that of b/y" in tied
     assert "provisional" in findings(one_case(*entries, settings=STEP, rounds=2))[0]
+
+
+def test_a_rival_whose_interval_spans_the_target_is_named():
+    entries = C("a/x", utilisation=0.95), C("b/near", noise=0.04, utilisation=0.88), C("c/far", utilisation=0.5)
+    first = findings(one_case(*entries, settings=STEP))[0]
+    assert first.endswith("; b/near may reach 90% too.") and "only" not in first
+
+
+def test_a_raw_cursor_is_a_reference_and_never_the_recommendation():
+    cursor = C("caffe2/reader", 4000, utilisation=0.99, cores=0.1)
+    framework = C("torch/x", utilisation=0.95)
+    first, reference, _ = findings(one_case(cursor, framework, settings=STEP))
+    assert "step: torch/x" in first and reference.startswith("For reference, the raw cursor caffe2/reader")
+    first, reference, _ = findings(one_case(cursor, framework, C("tensorflow/y", 500)))
+    assert first.startswith("Of the frameworks, torch/x is the fastest") and "caffe2" not in first
+    assert "slower than caffe2/reader, at 0.25×" in reference
+    assert "step: caffe2/reader" in findings(one_case(cursor, settings=STEP))[0]
 
 
 def test_a_shortfall_is_measured_and_never_rounded_away():
     first = findings(one_case(exact("a/x", utilisation=0.8996), exact("b/y", utilisation=0.5), settings=STEP))[0]
     assert first.startswith("No entry reached 90%")
-    assert "a/x, 89.9%" in first and "0.1 points short" in first
+    assert "a/x came nearest, at 89.9%" in first and "0.1 points short" in first
 
 
 def test_a_step_without_utilisation_recommends_nothing():
@@ -116,7 +132,7 @@ def test_a_step_without_utilisation_recommends_nothing():
 def test_a_listing_leads_with_the_wait_not_the_rate():
     entries = exact("a/eager", 9000, wait=1), exact("b/lazy", 1000, wait=0.01)
     run = one_case(*entries, name="glob", settings={"batch_size": 1})
-    assert findings(run)[0].startswith("b/lazy gives its first name soonest, after 10.0 ms")
+    assert findings(run)[0].startswith("b/lazy gives its first name soonest")
     assert "100× (100× to 100×) as quick" in findings(run)[0]
     assert "a/eager is the fastest" in findings(run)[-1]
     assert terminal_table(standings(run)).rows[0][0] == "b/lazy"
@@ -134,6 +150,13 @@ def test_a_local_reference_never_wins_a_cluster_case():
     assert "a/streamed is slower than a/local, at 0.25×" in second
     on_tpu = one_case(*entries, name="stream", settings={"placement": "cluster"}, study={"tpu": "local"})
     assert "stand-in" not in findings(on_tpu)[0]
+
+
+def test_a_local_reference_needs_no_verdict():
+    close = C("a/x", 1200, noise=0.2), C("b/y", 1000, noise=0.2)
+    entries = *close, exact("a/streamed", 100, supports=("placement",))
+    assert "too wide" in cautions(one_case(*entries, name="stream", draw=4))
+    assert not cautions(one_case(*entries, name="stream", settings={"placement": "cluster"}, draw=4))
 
 
 def test_ranks_report_the_slowest_and_the_proof():
@@ -193,6 +216,12 @@ def test_the_terminal_table_fits(name, settings, rounds):
     assert {"verdict", "utilisation"} & set(headers)
 
 
+def test_a_narrow_terminal_keeps_the_rate_and_the_ratio():
+    run = one_case(C("tensorflow/batch_then_map", 2000), C("torch/csv_module_workers:2"))
+    assert terminal_table(standings(run), width=60).headers == ["entry", "records/s", "ratio"]
+    assert terminal_table(standings(run), width=80).headers[:5] == ["entry", "label", "records/s", "ratio", "verdict"]
+
+
 def test_the_caution_and_the_summary_ask_for_the_same_rounds():
     also_rans = [C(f"c/slow{number}", 10) for number in range(8)]
     run = one_case(C("a/x", 1200, noise=0.2), C("b/y", 1000, noise=0.2), *also_rans, draw=4)
@@ -203,4 +232,4 @@ def test_a_few_records_give_no_verdict_however_large_the_gap():
     run = make_run([Contest("db", [C("a/x", 1e6), C("b/y", 10), C("c/z", 1)], records=1)])
     assert list(run.summary["verdict"]) == ["baseline", "inconclusive", "inconclusive"]
     assert "no verdict from 1 record" in findings(run)[0] and "at least 100 records" in cautions(run)
-    assert standings(run).winning_backend() is None
+    assert not lead(standings(run), standings(run).rivals).is_clear

@@ -12,7 +12,8 @@ def said(note, run):
 
 
 def test_idle_and_crowded_workers_are_named():
-    run = one_case(C("a/one:1"), C("a/busy:2", cores=1.9), C("a/idle:2", cores=1, noise=0), C("a/many:4", cores=1))
+    idle = C("a/idle:2", cores=1, noise=0, timed={"other_load": 0.0})
+    run = one_case(C("a/one:1"), C("a/busy:2", cores=1.9, timed={"other_load": 0.0}), idle, C("a/many:4", cores=1))
     assert said(notes.use_of_workers, run) == (
         "The workers of a/many:4 outnumber the 2 CPUs. "
         "The workers of a/idle:2 mostly sit idle: at most 1.00 cores were in use."
@@ -21,6 +22,7 @@ def test_idle_and_crowded_workers_are_named():
 
 def test_workers_that_other_programs_starve_are_not_idle():
     assert not said(notes.use_of_workers, one_case(C("a/x:2", cores=0.6, timed={"other_load": 1.4})))
+    assert not said(notes.use_of_workers, one_case(C("a/x:2", cores=0.6, timed={"other_load": None})))
 
 
 @pytest.mark.parametrize(("epochs", "cautioned"), [(1, False), (3, True)])
@@ -31,7 +33,8 @@ def test_epochs_that_come_from_memory_get_a_caution(epochs, cautioned):
 
 
 def test_workers_that_wait_for_a_step_are_not_idle():
-    assert not said(notes.use_of_workers, one_case(C("a/x:2", cores=0.1), settings={"step_ms": 20}))
+    waiting = C("a/x:2", cores=0.1, timed={"other_load": 0.0})
+    assert not said(notes.use_of_workers, one_case(waiting, settings={"step_ms": 20}))
 
 
 @pytest.mark.parametrize(
@@ -40,6 +43,12 @@ def test_workers_that_wait_for_a_step_are_not_idle():
 def test_ranks_on_one_machine_share_its_cpus(ranks, machine, is_crowded):
     run = make_run([Contest("db", [C("a/x:2", cores=2 * ranks)], {"ranks": ranks}, machine)])
     assert ("outnumber" in said(notes.use_of_workers, run)) == is_crowded
+
+
+@pytest.mark.parametrize(("mixing", "cautioned"), [(0.2, True), (0.7, False)])
+def test_a_leader_that_shuffles_far_less_gets_a_caution(mixing, cautioned):
+    entries = C("a/x", 2000, proof={"mixing": mixing}), C("b/y", proof={"mixing": 0.9})
+    assert ("a/x shuffles far less" in said(case_cautions, one_case(*entries, settings={"shuffle": 100}))) == cautioned
 
 
 def test_the_leaders_mixing_stands_beside_the_range():

@@ -5,7 +5,7 @@ from xml.etree import ElementTree
 
 import pytest
 from markdown_it import MarkdownIt
-from report.made_up import Contest, classic_contests, make_run, one_case
+from report.made_up import Contest, classic_contests, make_run, one_case, standard_contests
 from report.made_up import Contestant as C
 
 from xbench import XbenchError
@@ -20,28 +20,49 @@ def pair(scale=1):
 
 
 def markdown(run):
-    return write_reports(run).read_text()
+    """All its files."""
+    return "".join(path.read_text() for path in sorted(write_reports(run).parent.glob("*.md")))
 
 
 def test_a_report_opens_with_the_answer_and_has_all_its_parts(tmp_path):
     contests = [Contest(f"csv columns={n}", pair(n), {"columns": n}) for n in (4, 64)]
     text = markdown(make_run(contests, tmp_path))
-    opening = text[: text.index("## Cases")]
-    assert "Of these 2 cases, torch won 2." in opening and "torch/x is the fastest" in opening
+    opening = text[: text.index("## ")]
+    assert "torch/x" in opening and "charts/overview.svg" in opening and "If you use torch" in opening
     assert "A caveat on caffe2." in opening
     for part in ("def x(work):", "def read(work):", "Example CPU", "python 3.11.2", "--study study.toml"):
         assert part in text and part in (tmp_path / "report.html").read_text()
     charts = {f"charts/{path.name}" for path in (tmp_path / "charts").iterdir()}
     assert set(re.findall(r"\]\((charts/.*)\)", text)) == charts and "charts/sweep-1-columns.svg" in charts
-    assert set(re.findall(r"\]\(#(.*?)\)", text)) <= set(re.findall(r'<a id="(.*?)"', text))
 
 
-def test_only_a_verdict_makes_a_backend_bold(tmp_path):
-    level = [C("torch/x", 1000, noise=0), C("caffe2/y", 990, noise=0)]
-    clear = [C("torch/x", 3000, noise=0), C("torch/z", 2990, noise=0), C("caffe2/y")]
+def test_a_long_report_is_short_and_its_links_reach_the_rest(tmp_path):
+    main = write_reports(make_run([*standard_contests(), *classic_contests()], tmp_path))
+    assert len(main.read_text().split()) < 4000
+    files = {path.name: path.read_text() for path in tmp_path.glob("*.md")}
+    linked = set()
+    for name, text in files.items():
+        for file, anchor in re.findall(r"\]\(([\w.]*)#(.*?)\)", text):
+            assert f'<a id="{anchor}">' in files[file or name]
+            linked.add(file)
+    assert linked == {"", "cases.md", "sources.md"}
+    assert "def stock(work)" in files["sources.md"] and "its start-up" in files["cases.md"]
+
+
+def test_a_reader_is_told_how_to_repeat_the_run(tmp_path):
+    run = one_case(*pair(), path=tmp_path)
+    run.manifest.backends[0].versions.update({"python": "3.11.2", "torch": "2.13.0+cpu"})
+    run.manifest.datasets["csv"].columns.update({"float32": ["price", "size"], "text": ["city"]})
+    text = markdown(run)
+    assert "pip install '.[torch]' torch==2.13.0\nxbench matrix\n" in text
+    assert "float32: price and size; text: city" in text
+
+
+def test_only_a_verdict_makes_a_framework_bold(tmp_path):
+    level = [C("torch/x", 1000, noise=0), C("grain/y", 990, noise=0)]
+    clear = [C("torch/x", 3000, noise=0), C("torch/z", 2990, noise=0), C("grain/y"), C("caffe2/raw", 9000)]
     text = markdown(make_run([Contest("csv", level), Contest("db", clear)], tmp_path))
-    assert "| 1.00k stock |" in text and "| **3.00k** stock |" in text
-    assert "torch won 1; in 1, no backend was shown to be ahead" in text
+    assert re.findall(r"\| \*\*(.*?)\*\*", text) == ["3.00k"]
 
 
 def test_older_charts_go_and_the_same_run_gives_the_same_bytes(tmp_path):
@@ -80,7 +101,7 @@ def test_names_and_errors_stay_text_everywhere(tmp_path):
         assert "<script" not in page and "<em>" not in page and 'href="f"' not in page and "<ol" not in page
         assert f"{shown}/p:1</a></td>" in unescape(page) and f"{shown} # x\\udcff" in unescape(page)
     for chart in (tmp_path / "charts").iterdir():
-        assert f"csv {shown}" in ElementTree.parse(chart).getroot().itertext()
+        assert "<script>x</script>|*a*" in "".join(ElementTree.parse(chart).getroot().itertext())
     with (tmp_path / "summary.csv").open() as file:
         rows = list(csv.DictReader(file))
     assert (
@@ -111,19 +132,30 @@ def test_placement_evidence_is_shown(tmp_path):
 def test_the_classic_questions_are_answered_from_the_verdicts(tmp_path):
     text = markdown(make_run(classic_contests(), tmp_path))
     for answer in (
-        r"The wait grew for tensorflow/list_files \((100|99\.\d)×\)\.",
-        r"The wait stayed within 5% for caffe2/scandir_cursor",
-        r"Neither growth nor its absence was shown for torch/lazy_glob",
+        r"the wait grew (10\d|99\.\d)× \(.*\) for tensorflow/list_files; it stayed within 5% for "
+        r"caffe2/scandir_cursor; it was not shown to change for torch/lazy_glob\.\n\n!\[.*question-1.svg",
         r"not measured in the same rounds",
-        r"tensorflow/fused was faster in 2 of 3 comparisons, .*; within 5% in 1 of 3",
+        r"tensorflow/fused was faster in 2 of 3 comparisons, at between 2\.0.*; within 5% in 1\.\n\n!\[",
         r"\| columns=4 \| (499|50\d) µs \| 12\d µs \| .* \| faster \| 50.0 µs \| – \|",
         r"\| parser_calls=1 deterministic=false \| tensorflow/interleave_map_and_batch:1 ",
-        r"Against parser_calls=1, parser_calls=2 was faster in 4 of 4",
-        r"Against deterministic=true, deterministic=false was within 5% in 4 of 4",
-        r"tensorflow/data_service was slower in 2 of 2 comparisons, at 0.50× the rate",
-        r"Against caffe2/cursor, caffe2/shared_reader:2 was slower, at 0.25× the rate",
+        r"Against parser_calls=1, parser_calls=2 was faster in all 4",
+        r"Against deterministic=true, deterministic=false was within 5% in all 4",
+        r"tensorflow/data_service was slower in all 2 comparisons, at .*0.50× \(",
+        r"Against caffe2/cursor, caffe2/shared_reader:2 was slower, at 0.25× \(",
     ):
         assert re.search(answer, text), answer
+
+
+def test_the_classic_charts_name_their_entries_and_cases_in_full(tmp_path):
+    contests = classic_contests()
+    for contest in contests[2:5]:
+        records = 4096 // contest.settings["columns"]
+        contest.name += f" records={records}"
+        contest.settings["records"] = records
+    write_reports(make_run(contests, tmp_path))
+    assert "records=" not in (tmp_path / "charts/question-2.svg").read_text()
+    assert "tensorflow/streaming_files and tensorflow/data_service" in (tmp_path / "charts/question-4.svg").read_text()
+    assert "tensorflow/list_files · stock" in (tmp_path / "charts/sweep-1-files.svg").read_text()
 
 
 def test_a_large_case_charts_its_leaders_and_every_backend_and_lists_all(tmp_path):

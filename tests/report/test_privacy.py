@@ -106,7 +106,7 @@ def test_a_report_prints_source_that_can_be_pasted(tmp_path):
     backend = run.manifest.backends[0]
     backend.pipelines[0] = replace(backend.pipelines[0], source="return x@weights  # bob@gpu7")
     backend.helpers["mine.read"] = "return y@weights"
-    text = write_reports(run).read_text()
+    text = write_reports(run).with_name("sources.md").read_text()
     assert "return x@weights  # <user>@<host>" in text
     assert "return y@weights" in text
 

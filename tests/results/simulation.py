@@ -54,9 +54,9 @@ def against_the_best(everyone):
     """The best entry's index, and the others' ratios to it by theirs, as in the summary."""
     totals = [math.prod(map(rate, each.trials)) for each in everyone]
     best = totals.index(max(totals))
-    comparisons = statistics.pairs(len(everyone), baseline_was_chosen=False)
+    family = statistics.Family(len(everyone))
     others = [index for index in range(len(everyone)) if index != best]
-    return best, {index: ratio(everyone[index], everyone[best], comparisons) for index in others}
+    return best, {index: ratio(everyone[index], everyone[best], family) for index in others}
 
 
 def simulate(world, cases):

@@ -56,19 +56,24 @@ def test_picking_the_fastest_as_baseline_makes_no_more_than_5_percent_false_verd
     assert false <= 0.05 * 150 < uncorrected / 3
 
 
-def test_a_chosen_baseline_has_narrower_intervals_and_may_be_beaten():
+def test_a_chosen_baseline_may_be_beaten():
     table = rates(np.random.default_rng(2), [2, 1, 1.001, 0.5], 10, 0.01)
     picked, chosen = summary_of(table), summary_of(table, "b/p1")
     assert picked["verdict"].to_dict() == {"p0": "baseline", "p1": "slower", "p2": "slower", "p3": "slower"}
     assert chosen["verdict"].to_dict() == {"p0": "faster", "p1": "baseline", "p2": "equivalent", "p3": "slower"}
-    assert chosen.ratio_high["p0"] / chosen.ratio["p0"] < picked.ratio_high["p1"] / picked.ratio["p1"]
     assert chosen.ratio["p0"] == pytest.approx(chosen.records_per_s["p0"] / chosen.records_per_s["p1"])
 
-    tied = rates(np.random.default_rng(2), [1, 1, 1, 1], 10, 0.01)
-    picked = summary_of(tied)
-    best, other = picked.index[:2]
-    chosen = summary_of(tied, f"b/{best}")
-    assert chosen.ratio_high[other] < picked.ratio_high[other]
+
+def test_an_interval_reaches_1_until_all_pairs_allow_a_verdict():
+    scatter = np.exp(0.09 * np.array([-1, 1] * 5))
+    picked = statistics.Family(10)
+    named = statistics.Family(10, baseline_is_named=True)
+    doubtful = 0.885 * scatter, [1] * 10
+    assert statistics.verdict(statistics.paired_ratio(*doubtful, named)) == "slower"
+    assert statistics.paired_ratio(*doubtful, picked).high == 1
+    assert statistics.verdict(statistics.paired_ratio(*doubtful, picked)) == "inconclusive"
+    clear = 0.5 * scatter, [1] * 10
+    assert statistics.paired_ratio(*clear, picked) == statistics.paired_ratio(*clear, named)
 
 
 @pytest.mark.parametrize(

@@ -45,8 +45,9 @@ def test_every_kind_of_loader_is_compared_with_the_first(tmp_path):
     assert done.stdout.index("deliver the same records") < done.stdout.index("records/s")
     for words in ("it lacks 50 of", "25 for plain/generator", "order is the same in every epoch", "one epoch only"):
         assert words in done.stdout
-    report = (tmp_path / "report.md").read_text()
-    assert "def one_shot" in report and "numbers_of.py" in report and "np.sqrt" in report
+    assert "[plain/one_shot](sources.md#" in (tmp_path / "report.md").read_text()
+    sources = (tmp_path / "sources.md").read_text()
+    assert "def one_shot" in sources and "numbers_of.py" in sources and "np.sqrt" in sources
     assert "same records" in run.recommendation and any("5 rounds" in caution for caution in run.cautions)
 
 
@@ -175,5 +176,5 @@ def test_functions_and_backends_of_a_notebook(tmp_path):
     versus, matrix = [content["data"]["text/html"] for content in shown if "data" in content]
     assert "deliver the same records as old size=10" in versus and "<table>" in versus
     assert "mine/nothing: wrong" in matrix
-    assert "def rows(start, size)" in (tmp_path / "a/report.md").read_text()
-    assert "def nothing(work)" in (tmp_path / "b/report.md").read_text()
+    assert "def rows(start, size)" in (tmp_path / "a/sources.md").read_text()
+    assert "def nothing(work)" in (tmp_path / "b/sources.md").read_text()

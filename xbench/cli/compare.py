@@ -1,7 +1,5 @@
 """`xbench compare`."""
 
-from collections import Counter
-from collections.abc import Sequence
 from itertools import groupby
 from operator import attrgetter
 from pathlib import Path
@@ -13,103 +11,87 @@ from xbench.cli import terminal
 from xbench.errors import XbenchError
 
 if TYPE_CHECKING:
-    from xbench.results.compare import Change, Comparison, Difference, Unmatched
+    from xbench.results.comparison import Comparison
 
-DRIFT = (
-    "Separate runs drift: the intervals are unpaired and cover the scatter within each run, not a change in the "
-    "machine between them. To settle a small difference, run both versions in the same rounds with --python."
-)
+_GATE = "Exit 1 if an entry's rate fell by more than this, or an entry is no longer ranked."
 
 
 def compare(
     old: Annotated[Path, typer.Argument(help="The earlier run's folder.", metavar="OLD")],
     new: Annotated[Path, typer.Argument(help="The later run's folder.", metavar="NEW")],
-    fail_if_slower: Annotated[
-        float | None,
-        typer.Option(metavar="PERCENT", help="Exit 1 if an entry's rate fell by more than this, or an entry broke."),
-    ] = None,
+    fail_if_slower: Annotated[float | None, typer.Option(metavar="PERCENT", help=_GATE)] = None,
+    json: Annotated[bool, typer.Option("--json", help="Print JSON, for a script.")] = False,
+    markdown: Annotated[bool, typer.Option("--markdown", help="Print Markdown, for a pull request.")] = False,
 ) -> None:
     """Show what changed between two runs."""
+    from xbench.report.comparison import as_json, as_markdown, masking
     from xbench.results import compare as comparing
     from xbench.results.folder import load
 
     if fail_if_slower is not None and not 0 <= fail_if_slower < 100:
         raise XbenchError(f"--fail-if-slower is {fail_if_slower:g}, but must be a percentage from 0 to under 100.")
-    comparison = comparing.compare(load(old), load(new))
-    _show(comparison)
-    if not (comparison.changes or comparison.broken):
-        raise XbenchError(
-            f"{old} and {new} have no ranked entry in common, with the same settings and data. Repeat the old run "
-            f"with: xbench matrix --study {old / 'study.toml'}"
-        )
-    terminal.warn(DRIFT)
-    if fail_if_slower is not None and not _passes(comparison, fail_if_slower):
+    if json and markdown:
+        raise XbenchError("Give --json or --markdown, not both. For both, run the command twice.")
+    old_run = load(old)
+    new_run = load(new)
+    comparison = comparing.compare(old_run, new_run, fail_if_slower)
+    if json:
+        terminal.out.out(as_json.render(comparison), end="")
+    elif markdown:
+        public = masking.masked(comparison, old_run, new_run)
+        terminal.out.out(as_markdown.render(public), end="")
+    else:
+        _show(comparison)
+    if comparison.problem:
+        raise XbenchError(comparison.problem)
+    if comparison.failures:
         raise typer.Exit(1)
 
 
 def _show(comparison: "Comparison") -> None:
-    _show_differences(comparison.differences)
-    _show_changes(comparison.changes)
-    _show_unmatched(comparison.unmatched)
-    _show_verdicts(comparison.changes)
+    from xbench.report.comparison import wording
 
-
-def _show_differences(differences: Sequence["Difference"]) -> None:
-    if not differences:
+    if comparison.differences:
+        terminal.say("What differs", "bold")
+    else:
         terminal.say("Both runs record the same kind of machine and the same versions.")
-        return
-    rows = [(difference.what, difference.old, difference.new) for difference in differences]
-    terminal.table(["what differs", "old", "new"], rows)
+    for each in comparison.differences:
+        terminal.say(f"  {each.what} was {each.old}, is {each.new}")
+    _show_list("Source changed", wording.changed_sources(comparison))
+    _show_tables(comparison)
+    _show_list("Not compared", wording.not_compared(comparison))
+    _show_list("Regressions", wording.faults(comparison), "red")
+    terminal.say()
+    terminal.prose(wording.tally(comparison))
+    for note in wording.notes(comparison):
+        terminal.prose(note)
+    if comparison.rates:
+        terminal.prose(wording.DRIFT)
+    answer = wording.answer(comparison)
+    if answer:
+        terminal.say()
+        terminal.prose(answer, "bold")
 
 
-def _show_changes(changes: Sequence["Change"]) -> None:
+def _show_tables(comparison: "Comparison") -> None:
     from xbench.report import words
+    from xbench.report.comparison import wording
+    from xbench.results.comparison import Outcome
 
-    figures = ["old records/s", "new records/s", "new/old (95% interval)"]
-    for case, changes_in_case in groupby(changes, attrgetter("case")):
-        rows = []
-        for change in changes_in_case:
-            ratio = words.with_interval(change.ratio, words.ratio)
-            rows.append((change.entry, words.rate(change.old_rate), words.rate(change.new_rate), ratio, change.verdict))
-        terminal.section(f"{case}")
-        terminal.table(["entry", *figures, "verdict"], rows, right=figures)
-
-
-def _show_unmatched(unmatched: Sequence["Unmatched"]) -> None:
-    if unmatched:
-        terminal.section("Not compared")
-    for each in unmatched:
-        name = f"{each.case}, {each.entry}" if each.entry else each.case
-        terminal.say(f"  {name}: {each.reason}")
+    shown = [row for row in comparison.rows if row.outcome is not Outcome.NOT_COMPARED]
+    for case, rows in groupby(shown, attrgetter("case")):
+        cells = []
+        for row in rows:
+            figures = [words.NONE] * len(wording.FIGURES)
+            if row.rates:
+                figures = wording.figures(row.rates)
+            cells.append([row.entry, row.outcome.value, *figures])
+        terminal.section(case)
+        terminal.table(["entry", "outcome", *wording.FIGURES], cells, right=wording.FIGURES)
 
 
-def _show_verdicts(changes: Sequence["Change"]) -> None:
-    from xbench.report import words
-    from xbench.results.statistics import LEAST_ROUNDS
-
-    if not changes:
-        return
-    verdicts = Counter(change.verdict for change in changes)
-    sentence = f"In the new run: {words.tally(verdicts.most_common())}."
-    if any(change.ratio.samples < LEAST_ROUNDS for change in changes):
-        sentence += f" A verdict needs {LEAST_ROUNDS} rounds in both runs."
-    terminal.section(f"{sentence}", None)
-
-
-def _passes(comparison: "Comparison", percent: float) -> bool:
-    regressions = comparison.regressions(percent)
-    for change in comparison.changes:
-        if change in regressions:
-            terminal.say(f"Regression: {_slowdown(change)}.", "red")
-        elif change.looks_slower(percent):
-            terminal.warn(f"Not counted, as its interval includes 1: {_slowdown(change)}. More --rounds would tell.")
-    for each in comparison.broken:
-        terminal.say(f"Regression: {each.case}, {each.entry} {each.reason}.", "red")
-    if regressions or comparison.broken:
-        return False
-    terminal.say(f"No entry was shown to be more than {percent:g}% slower.")
-    return True
-
-
-def _slowdown(change: "Change") -> str:
-    return f"{change.case}, {change.entry} measured {1 - change.ratio.value:.1%} slower"
+def _show_list(title: str, lines: list[str], style: str | None = None) -> None:
+    if lines:
+        terminal.section(title)
+    for line in lines:
+        terminal.prose(f"  {line}", style)

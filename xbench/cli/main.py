@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from xbench.cli import cache, calibrate, check, compare, inspect, listing, matrix, report, terminal, versus
+from xbench.cli import cache, calibrate, check, compare, export, inspect, listing, matrix, report, terminal, versus
 from xbench.errors import XbenchError
 from xbench.version import VERSION
 
@@ -17,6 +17,7 @@ app.command()(versus.versus)
 app.command()(inspect.inspect)
 app.command("list")(listing.listing)
 app.command()(report.report)
+app.command()(export.export)
 app.command()(compare.compare)
 app.command()(check.check)
 app.command()(calibrate.calibrate)

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 from rich import box
+from rich.cells import cell_len
 from rich.console import Console, JustifyMethod
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
 from rich.table import Table
@@ -27,6 +28,10 @@ class _Console(Console):
 out = _Console(markup=False, highlight=False, emoji=False)
 err = _Console(markup=False, highlight=False, emoji=False, stderr=True)
 
+_PIPE_WIDTH = 400
+_GAP = 2
+_NARROWEST_TEXT = 16
+
 # With those that break a line, or reverse the text around them.
 _CONTROL_CHARACTER = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
@@ -44,6 +49,19 @@ def say(text: str = "", style: str | None = None) -> None:
     out.print(plain(text), style=style, soft_wrap=True)
 
 
+def prose(text: str, style: str | None = None) -> None:
+    """Sentences, which a narrow terminal would otherwise break in mid-word."""
+    out.print(plain(text), style=style, soft_wrap=not _has_width())
+
+
+def width() -> int:
+    return out.width if _has_width() else _PIPE_WIDTH
+
+
+def _has_width() -> bool:
+    return out.is_terminal or "COLUMNS" in os.environ
+
+
 def section(text: str, style: str | None = "bold") -> None:
     """After an empty line."""
     say()
@@ -54,17 +72,40 @@ def warn(text: str, style: str = "yellow") -> None:
     err.print(plain(text), style=style, soft_wrap=True)
 
 
+def caution(text: str) -> None:
+    """Wrapped as `prose` is."""
+    err.print(plain(f"Warning: {text}"), style="yellow", soft_wrap=not _has_width())
+
+
 def table(headers: Sequence[str], rows: Iterable[Sequence[object]], right: Sequence[str] = ()) -> None:
+    """Text wraps between words. Where that is not enough, columns are dropped from the right."""
+    lines = [[plain(cell) for cell in row] for row in [headers, *rows]]
+    columns = list(zip(*lines, strict=True))
+    widths = _widths(columns, [header in right for header in headers])
     grid = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
-    for header in headers:
+    for header, column_width in zip(headers, widths, strict=False):
         justify: JustifyMethod = "right" if header in right else "left"
-        grid.add_column(Text(plain(header)), justify=justify, overflow="fold")
-    for row in rows:
-        cells = [Text(plain(cell)) for cell in row]
-        grid.add_row(*cells)
-    # A pipe has no width to keep to.
-    console = out if out.is_terminal else _Console(width=400)
+        grid.add_column(Text(plain(header)), justify=justify, overflow="fold", width=column_width)
+    for line in lines[1:]:
+        grid.add_row(*map(Text, line[: len(widths)]))
+    console = out if out.is_terminal else _Console(width=width())
     console.print(grid)
+
+
+def _widths(columns: Sequence[Sequence[str]], are_figures: Sequence[bool]) -> list[int]:
+    """Of the columns that fit."""
+    full = [max(map(cell_len, cells)) for cells in columns]
+    widths = []
+    for cells, whole, is_figure in zip(columns, full, are_figures, strict=True):
+        longest_word = max(map(cell_len, " ".join(cells).split()), default=0)
+        widths.append(whole if is_figure else max(longest_word, min(whole, _NARROWEST_TEXT)))
+    room = width() + _GAP
+    while len(widths) > 1 and sum(widths) + _GAP * len(widths) > room:
+        widths.pop()
+    for index in range(len(widths)):
+        spare = room - sum(widths) - _GAP * len(widths)
+        widths[index] = min(full[index], widths[index] + spare)
+    return widths
 
 
 def size(count: float) -> str:

@@ -18,7 +18,7 @@ from xbench.report.findings import loaders
 from xbench.report.findings.cautions import case_cautions
 from xbench.report.findings.gate import Ruling
 from xbench.report.findings.notes import extent_of_proof
-from xbench.report.findings.sentences import case_findings
+from xbench.report.findings.sentences import findings
 from xbench.report.findings.standings import Standings
 from xbench.report.layout.tables import cause_columns, terminal_table
 from xbench.results.model import FAULTS, Case
@@ -73,7 +73,7 @@ class Printer(Observer):
 
     def warn(self, text: str) -> None:
         with self._above_bar():
-            terminal.warn(f"Warning: {text}")
+            terminal.caution(text)
 
     def _log_progress(self, title: str) -> None:
         """A line in place of the bar, which a log can't hold."""
@@ -98,25 +98,25 @@ def print_case(run: Run, case: Case) -> None:
     standings = Standings(run, case)
     _print_heading(standings)
     for sentence in loaders.agreement(standings):
-        terminal.say(sentence, "bold")
-    table = terminal_table(standings)
+        terminal.prose(sentence, "bold")
+    table = terminal_table(standings, width=terminal.width())
     if table.rows:
         terminal.table(table.headers, table.rows, right=table.figure_headers)
     if standings.is_of_loaders and standings.ranked:
         _print_causes(standings)
     for row in standings.unexplained:
         style = "red" if row.status in FAULTS else "dim"
-        terminal.say(f"{row.name}: {row.status}: {row.text('reason')}", style)
-    answer, *details = case_findings(standings)
-    terminal.say(answer, "bold green")
-    for sentence in details:
-        terminal.say(sentence)
+        terminal.prose(f"{row.name}: {row.status}: {row.text('reason')}", style)
+    found = findings(standings)
+    for remark in found.remarks:
+        terminal.prose(f"Note: {remark}", "dim")
     for caution in case_cautions(standings):
-        terminal.warn(f"Warning: {caution}")
+        terminal.caution(caution)
+    terminal.prose(found.answer, "bold green")
 
 
 def _print_causes(standings: Standings) -> None:
-    table = terminal_table(standings, cause_columns(standings))
+    table = terminal_table(standings, cause_columns(standings), terminal.width())
     terminal.say()
     terminal.table(table.headers, table.rows, right=table.figure_headers)
     profiles = loaders.hot_lines(standings)
@@ -146,7 +146,7 @@ def _print_heading(standings: Standings) -> None:
     notes += extent_of_proof(standings) + loaders.conditions(standings)
     terminal.section(title)
     for note in notes:
-        terminal.say(f"Note: {note}", "dim")
+        terminal.prose(f"Note: {note}", "dim")
 
 
 def _plan_size(plan: Sequence[Case]) -> str:

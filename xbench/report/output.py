@@ -1,12 +1,13 @@
 """From a run to its files: mask, lay out, render, write."""
 
+from collections import defaultdict
 from pathlib import Path
 
 from xbench.errors import XbenchError
-from xbench.report.layout.contents import contents
+from xbench.report.layout.contents import MAIN, Part, contents
 from xbench.report.privacy import publishable
 from xbench.report.render import pages, spreadsheet
-from xbench.report.render.document import charts_in
+from xbench.report.render.document import Block, charts_in
 from xbench.results.folder import replace
 from xbench.results.run import Run
 
@@ -20,17 +21,24 @@ def write(run: Run) -> Path:
             f"Can't write the reports in {run.path}: {error.strerror}. The trials are safe; once the folder can be "
             f"written to, run: xbench report {run.path}"
         ) from None
-    return run.path / "report.md"
+    return run.path / MAIN
 
 
 def _render(run: Run) -> dict[str, str]:
     """Each file's text, by its path in the run's folder."""
-    blocks = contents(run)
+    parts = contents(run)
+    blocks = [block for part in parts for block in part.blocks]
     files = {f"charts/{chart.name}.svg": chart.svg for chart in charts_in(blocks)}
     files["summary.csv"] = spreadsheet.to_csv(run.summary)
     files["report.html"] = pages.html(blocks)
-    files["report.md"] = pages.markdown(blocks)
-    return files
+    return files | pages.markdown_files(_by_file(parts))
+
+
+def _by_file(parts: list[Part]) -> dict[str, list[Block]]:
+    blocks: dict[str, list[Block]] = defaultdict(list)
+    for part in parts:
+        blocks[part.file] += part.blocks
+    return blocks
 
 
 def _save(folder: Path, files: dict[str, str]) -> None:

@@ -178,7 +178,8 @@ def _trial(trial: Trial, case_name: str, scrub: Scrubber, on_users_data: bool) -
 
 def _dataset(dataset: DatasetInfo, scrub: Scrubber) -> DatasetInfo:
     notes = [scrub.text(note) for note in dataset.notes]
-    return replace(dataset, name=scrub.text(dataset.name), notes=notes)
+    columns = {kind: [scrub.text(name) for name in names] for kind, names in dataset.columns.items()}
+    return replace(dataset, name=scrub.text(dataset.name), notes=notes, columns=columns)
 
 
 def _machine(machine: Machine, scrub: Scrubber) -> Machine:

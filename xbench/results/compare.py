@@ -1,187 +1,175 @@
 """Two runs side by side. Their rounds have nothing in common, so every interval is unpaired."""
 
-import math
-from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, replace
+from pathlib import PurePath
 
-from xbench.errors import XbenchError
-from xbench.results import statistics
+from xbench.results import differences, statistics
+from xbench.results.comparison import Comparison, Outcome, Rates, Row
 from xbench.results.measured import Measured, has_too_few_records, measured, rate
-from xbench.results.model import FAULTS, Case, Manifest
+from xbench.results.model import Case, Entry, Manifest
+from xbench.results.power import detectable_fall
 from xbench.results.run import Run
 
+ABSENT = "absent"
+
 
 @dataclass(frozen=True)
-class Change:
-    """An entry that both runs ranked."""
+class _Pair:
+    """An entry as each run has it."""
 
-    case: str
-    entry: str
-    old_rate: float
-    new_rate: float
-    # The new rate over the old.
-    ratio: statistics.Estimate
-    has_too_few_records: bool = False
+    case: Case
+    entry: Entry
+    old: Measured | None
+    new: Measured | None
+    # Why its case can't be compared. Empty where it can.
+    mismatch: str
 
     @property
-    def verdict(self) -> str:
-        if self.has_too_few_records:
-            return "inconclusive"
-        return statistics.verdict(self.ratio)
-
-    def looks_slower(self, percent: float) -> bool:
-        return self.ratio.value < 1 - percent / 100
-
-    def is_slower(self, percent: float) -> bool:
-        """As for a verdict, the estimate is beyond the margin and the interval excludes 1."""
-        return self.looks_slower(percent) and self.ratio.high < 1
+    def is_ranked_in_both(self) -> bool:
+        return not self.mismatch and _status(self.old) == _status(self.new) == "ok"
 
 
-@dataclass(frozen=True)
-class Unmatched:
-    case: str
-    # Empty for a whole case.
-    entry: str
-    reason: str
-    # Ranked in the old run, and wrong, failed or timed out in the new.
-    broke: bool = False
+def compare(old: Run, new: Run, percent: float | None = None) -> Comparison:
+    """A row for each entry that either run ranked, or whose status changed. `percent` is the fall that is allowed."""
+    pairs = _pairs(old, new)
+    # Any one entry can fail a gate, so the intervals are corrected for all of them.
+    comparisons = sum(pair.is_ranked_in_both for pair in pairs)
+    rows = []
+    for pair in pairs:
+        row = Row(pair.case.name, pair.entry.name, Outcome.NOT_COMPARED, _status(pair.old), _status(pair.new))
+        if pair.is_ranked_in_both:
+            outcome, rates = _judge(pair, new.manifest, comparisons, percent)
+            row = replace(row, outcome=outcome, rates=rates)
+        elif row.old_status == row.new_status != "ok":
+            continue
+        else:
+            outcome, reason = _explain(pair, new.manifest)
+            row = replace(row, outcome=outcome, reason=reason)
+        changed = differences.changed_source(old.manifest, new.manifest, pair.case, pair.entry)
+        rows.append(replace(row, changed_source=changed))
+    return Comparison(rows, differences.between_runs(old, new), percent, _is_unfinished(old), _is_unfinished(new))
 
 
-@dataclass(frozen=True)
-class Difference:
-    what: str
-    old: str
-    new: str
-
-
-@dataclass(frozen=True)
-class Comparison:
-    changes: list[Change] = field(default_factory=list)
-    unmatched: list[Unmatched] = field(default_factory=list)
-    differences: list[Difference] = field(default_factory=list)
-
-    def regressions(self, percent: float) -> list[Change]:
-        """Raises where none could ever be found, so that a check in CI can't pass for lack of evidence."""
-        has_interval = any(not math.isnan(change.ratio.high) for change in self.changes)
-        if not has_interval and not self.broken:
-            raise XbenchError(
-                "--fail-if-slower needs intervals, and no entry has two rounds in both runs. Repeat them with "
-                f"--rounds {statistics.LEAST_ROUNDS} or more."
-            )
-        return [change for change in self.changes if change.is_slower(percent)]
-
-    @property
-    def broken(self) -> list[Unmatched]:
-        return [each for each in self.unmatched if each.broke]
-
-
-@dataclass(frozen=True)
-class _Match:
-    case: str
-    old: Measured
-    new: Measured
-
-
-def compare(old: Run, new: Run) -> Comparison:
-    """Match entries by name, in cases of the same name, settings and data."""
-    comparison = Comparison(differences=_differences(_facts(old.manifest), _facts(new.manifest)))
+def _pairs(old: Run, new: Run) -> list[_Pair]:
     old_cases = {case.name: case for case in old.manifest.plan}
     new_cases = {case.name: case for case in new.manifest.plan}
-    matches = []
-    for name in old_cases | new_cases:
-        reason = _why_incomparable(old.manifest, old_cases.get(name), new.manifest, new_cases.get(name))
-        if reason:
-            comparison.unmatched.append(Unmatched(name, "", reason))
-            continue
-        old_entries = _entries(old, old_cases[name])
-        new_entries = _entries(new, new_cases[name])
-        comparison.differences.extend(_changed(_conditions(name, old_entries), _conditions(name, new_entries)))
-        for entry in old_entries | new_entries:
-            was = _status(old_entries.get(entry))
-            now = _status(new_entries.get(entry))
-            if was == now == "ok":
-                matches.append(_Match(name, old_entries[entry], new_entries[entry]))
-            elif was != now:
-                broke = was == "ok" and now in FAULTS
-                comparison.unmatched.append(Unmatched(name, entry, f"was {was}, is {now}", broke))
-    for match in matches:
-        # Any one entry can fail a check, so the intervals are corrected for all of them.
-        change = _change(match, comparisons=len(matches))
-        too_few = has_too_few_records(new.manifest, new_cases[match.case])
-        comparison.changes.append(replace(change, has_too_few_records=too_few))
-    return comparison
+    pairs = []
+    for name, case in (old_cases | new_cases).items():
+        mismatch = _mismatch(old.manifest, old_cases.get(name), new.manifest, new_cases.get(name))
+        old_entries = _entries(old, old_cases.get(name))
+        new_entries = _entries(new, new_cases.get(name))
+        for entry_name, each in (old_entries | new_entries).items():
+            successor = new_entries.get(entry_name) or _stand_in(each.entry, new_entries, old.manifest, new.manifest)
+            pairs.append(_Pair(case, each.entry, old_entries.get(entry_name), successor, mismatch))
+    return pairs
 
 
-def _change(match: _Match, comparisons: int) -> Change:
-    old_rates = list(match.old.by_round(rate).values())
-    new_rates = list(match.new.by_round(rate).values())
-    return Change(
-        case=match.case,
-        entry=match.old.entry.name,
-        old_rate=statistics.mean(old_rates).value,
-        new_rate=statistics.mean(new_rates).value,
-        ratio=statistics.unpaired_ratio(new_rates, old_rates, comparisons),
-    )
-
-
-def _why_incomparable(old: Manifest, old_case: Case | None, new: Manifest, new_case: Case | None) -> str:
-    """Empty where the two cases can be compared."""
+def _mismatch(old: Manifest, old_case: Case | None, new: Manifest, new_case: Case | None) -> str:
     if old_case is None:
-        return "only in the new run"
+        return "the case is only in the new run"
     if new_case is None:
-        return "only in the old run"
-    settings = _changed(old_case.settings, new_case.settings)
+        return "the case is only in the old run"
+    settings = differences.in_shared_keys(old_case.settings, new_case.settings)
     if settings:
         return "; ".join(f"{setting.what} was {setting.old}, is {setting.new}" for setting in settings)
     old_data = old.datasets.get(old_case.name)
     new_data = new.datasets.get(new_case.name)
     if old_data and new_data and (old_data.records, old_data.digest) != (new_data.records, new_data.digest):
-        return "its data differs"
+        return "the case's data differs"
     return ""
 
 
-def _entries(run: Run, case: Case) -> dict[str, Measured]:
+def _entries(run: Run, case: Case | None) -> dict[str, Measured]:
+    if case is None:
+        return {}
     return {each.entry.name: each for each in measured(case, run.lines) if not each.entry.control_of}
+
+
+def _stand_in(entry: Entry, entries: dict[str, Measured], old: Manifest, new: Manifest) -> Measured | None:
+    """The one entry that the new run has for the entry's backend, if it could not load it."""
+    unloaded = [each for each in entries.values() if not each.entry.pipeline]
+    for each in unloaded:
+        if each.entry.host == entry.host:
+            return each
+    if differences.backend_of(new, entry):
+        return None
+    # A plugin that can't load goes by the name of its file, which the old run need not know.
+    for each in unloaded:
+        is_unknown = differences.backend_of(old, each.entry) is None
+        if is_unknown and _is_plugin_file(each.entry, new):
+            return each
+    return None
+
+
+def _is_plugin_file(entry: Entry, manifest: Manifest) -> bool:
+    return any(PurePath(given).name == f"{entry.backend}.py" for given in manifest.study.get("backends") or [])
 
 
 def _status(entry: Measured | None) -> str:
     if entry is None:
-        return "absent"
+        return ABSENT
     status, _reason = entry.outcome
     return status
 
 
-def _conditions(case: str, entries: Mapping[str, Measured]) -> dict[str, object]:
-    for entry in entries.values():
-        if entry.timed:
-            trial = entry.timed[0]
-            return {f"{case}: method": trial.method, f"{case}: ran on": trial.machine}
-    return {}
+def _judge(pair: _Pair, new: Manifest, comparisons: int, percent: float | None) -> tuple[Outcome, Rates]:
+    assert pair.old and pair.new
+    old_rates = list(pair.old.by_round(rate).values())
+    new_rates = list(pair.new.by_round(rate).values())
+    ratio = statistics.unpaired_ratio(new_rates, old_rates, comparisons)
+    outcome = Outcome.INCONCLUSIVE
+    fall = None
+    if ratio.samples >= statistics.LEAST_ROUNDS and not has_too_few_records(new, pair.case):
+        outcome = Outcome(statistics.verdict(ratio))
+        fall = detectable_fall(ratio, 1 / (1 + statistics.MARGIN))
+    if percent is not None:
+        limit = 1 - percent / 100
+        outcome = _under_gate(outcome, ratio, limit)
+        fall = detectable_fall(ratio, limit)
+    return outcome, Rates(statistics.mean(old_rates).value, statistics.mean(new_rates).value, ratio, fall)
 
 
-def _facts(manifest: Manifest) -> dict[str, object]:
-    facts: dict[str, object] = {"rounds": manifest.rounds, "seconds": manifest.seconds, **manifest.versions}
-    facts["rates on generated data"] = "of short passes" if manifest.format_version == 1 else "of a long epoch"
-    for machine in manifest.machines:
-        hardware = asdict(machine)
-        del hardware["name"], hardware["variables"]
-        name = "machine" if machine.name == "local" else machine.name
-        for key, value in (hardware | machine.variables).items():
-            facts[f"{name}: {key}"] = value
-    for backend in manifest.backends:
-        for library, version in backend.versions.items():
-            facts[f"{backend.key}: {library}"] = version
-    return facts
+def _under_gate(verdict: Outcome, ratio: statistics.Estimate, limit: float) -> Outcome:
+    if ratio.value < limit and ratio.high < 1:
+        return Outcome.TOO_SLOW
+    if ratio.value < limit and verdict is Outcome.INCONCLUSIVE:
+        return Outcome.MAYBE_TOO_SLOW
+    if verdict is Outcome.SLOWER:
+        return Outcome.SLOWER_ALLOWED
+    return verdict
 
 
-def _differences(old: Mapping[str, object], new: Mapping[str, object]) -> list[Difference]:
-    differences = []
-    for what in {**old, **new}:
-        if old.get(what) != new.get(what):
-            differences.append(Difference(what, str(old.get(what, "none")), str(new.get(what, "none"))))
-    return differences
+def _explain(pair: _Pair, new: Manifest) -> tuple[Outcome, str]:
+    """The outcome and the reason for an entry that has no ratio."""
+    if pair.mismatch:
+        return Outcome.NOT_COMPARED, pair.mismatch
+    was = _status(pair.old)
+    reason = f"was {was}, is {_status(pair.new)}"
+    if pair.new:
+        _, cause = pair.new.outcome
+        if cause:
+            reason += f": {cause}"
+    if was != "ok":
+        return Outcome.NOT_COMPARED, reason
+    if pair.new:
+        return Outcome.BROKEN, reason
+    if _was_removed(pair, new):
+        return Outcome.BROKEN, f"{reason}: its backend no longer has this pipeline"
+    return Outcome.NOT_COMPARED, f"{reason}: the new run left it out"
 
 
-def _changed(old: Mapping[str, object], new: Mapping[str, object]) -> list[Difference]:
-    """The differences in what both sides record."""
-    return [each for each in _differences(old, new) if each.what in old and each.what in new]
+def _was_removed(pair: _Pair, new: Manifest) -> bool:
+    """A run records all of a backend's pipelines, entered or not; but of a user's loaders, only those named."""
+    backend = differences.backend_of(new, pair.entry)
+    if backend is None or new.study.get("loaders"):
+        return False
+    return differences.pipeline_of(backend, pair.case, pair.entry) is None
+
+
+def _is_unfinished(run: Run) -> bool:
+    for case in run.manifest.plan:
+        for each in measured(case, run.lines):
+            is_running = each.entry.status == "ok" and all(trial.status == "ok" for trial in each.trials)
+            if is_running and len(each.timed) < run.manifest.rounds:
+                return True
+    return False

@@ -80,6 +80,10 @@ def _read_manifest(path: Path) -> Manifest:
         raise _damaged(str(path), _cause(error)) from None
     for key, problem in soundness.manifest_problems(manifest):
         raise _damaged(f"{path}, line {_line_of(key, text)}", f"{key} {problem}")
+    for backend in manifest.backends:
+        # Format 1 listed protobuf under the name of its import.
+        if "google" in backend.versions:
+            backend.versions["protobuf"] = backend.versions.pop("google")
     return manifest
 
 

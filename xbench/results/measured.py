@@ -69,15 +69,16 @@ def measured(case: Case, trials: Sequence[Trial]) -> list[Measured]:
     return [Measured(entry, own[entry.name]) for entry in case.entries]
 
 
-def ratio(one: Measured, other: Measured, comparisons: int = 1, figure: Figure = rate) -> statistics.Estimate | None:
+def ratio(
+    one: Measured, other: Measured, family: statistics.Family = statistics.ONE_PAIR, figure: Figure = rate
+) -> statistics.Estimate | None:
     """One entry's figure over another's, paired by round. None where they share no round."""
     ours = one.by_round(figure)
     theirs = other.by_round(figure)
     shared = [number for number in ours if number in theirs]
     if not shared:
         return None
-    ratios = [ours[number] / theirs[number] for number in shared]
-    return statistics.mean(ratios, comparisons)
+    return statistics.paired_ratio([ours[number] for number in shared], [theirs[number] for number in shared], family)
 
 
 def has_too_few_records(manifest: Manifest, case: Case) -> bool:

@@ -153,6 +153,8 @@ class DatasetInfo:
     size_bytes: int
     files: int
     notes: list[str] = field(default_factory=list)
+    # The names of a record's columns, by their type.
+    columns: dict[str, list[str]] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

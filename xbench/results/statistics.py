@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import stdtrit
@@ -29,11 +29,27 @@ class Estimate:
     freedom: float = math.nan
 
 
-def pairs(entries: int, baseline_was_chosen: bool) -> int:
-    """How many comparisons to correct for. A baseline picked afterwards could have been any entry."""
-    if baseline_was_chosen:
-        return max(1, entries - 1)
-    return max(1, math.comb(entries, 2))
+@dataclass(frozen=True)
+class Family:
+    """The entries of a case, among which comparisons are corrected."""
+
+    entries: int = 2
+    # False: it is picked from the results, and so could have been any entry.
+    baseline_is_named: bool = False
+
+    @property
+    def rivals(self) -> int:
+        return max(1, self.entries - 1)
+
+    @property
+    def pairs(self) -> int:
+        """Those that could get a verdict."""
+        if self.baseline_is_named:
+            return self.rivals
+        return max(1, math.comb(self.entries, 2))
+
+
+ONE_PAIR = Family()
 
 
 def mean(values: Sequence[float], comparisons: int = 1) -> Estimate:
@@ -50,9 +66,18 @@ def mean(values: Sequence[float], comparisons: int = 1) -> Estimate:
     return _estimate(float(logs.mean()), error, rounds - 1, comparisons, rounds)
 
 
-def paired_ratio(values: Sequence[float], baseline: Sequence[float], comparisons: int = 1) -> Estimate:
-    """From samples taken in the same rounds."""
-    return mean([value / base for value, base in zip(values, baseline, strict=True)], comparisons)
+def paired_ratio(values: Sequence[float], baseline: Sequence[float], family: Family = ONE_PAIR) -> Estimate:
+    """From samples taken in the same rounds.
+
+    The interval is corrected for the entry's rivals, so it holds whichever of them became the baseline. To exclude 1
+    takes the correction for all pairs, so that a whole case seldom has a false verdict.
+    """
+    ratios = [value / base for value, base in zip(values, baseline, strict=True)]
+    found = mean(ratios, family.rivals)
+    strict = mean(ratios, family.pairs)
+    if strict.low <= 1 <= strict.high:
+        return replace(found, low=min(found.low, 1.0), high=max(found.high, 1.0))
+    return found
 
 
 def unpaired_ratio(values: Sequence[float], baseline: Sequence[float], comparisons: int = 1) -> Estimate:
@@ -84,7 +109,7 @@ def verdict(ratio: Estimate) -> str:
     return "inconclusive"
 
 
-def rounds_needed(ratio: Estimate, comparisons: int = 1, most: int = 1000) -> int | None:
+def rounds_needed(ratio: Estimate, family: Family = ONE_PAIR, most: int = 1000) -> int | None:
     """The rounds that would give a verdict, were the estimate and the scatter to hold. None: more than `most`."""
     if ratio.samples < 2:
         return LEAST_ROUNDS
@@ -92,7 +117,7 @@ def rounds_needed(ratio: Estimate, comparisons: int = 1, most: int = 1000) -> in
         growth = rounds / ratio.samples
         error = ratio.error / math.sqrt(growth)
         freedom = (ratio.freedom + 1) * growth - 1
-        if verdict(_estimate(math.log(ratio.value), error, freedom, comparisons, rounds)) != "inconclusive":
+        if verdict(_estimate(math.log(ratio.value), error, freedom, family.pairs, rounds)) != "inconclusive":
             return rounds
     return None
 

@@ -99,7 +99,7 @@ class _CaseRows:
         self.by_entry = {each.entry.name: self._row(each) for each in self.everyone}
         self.ranked = [each for each in self.everyone if each.outcome[0] == "ok"]
         self.ranked.sort(key=lambda each: -self.by_entry[each.entry.name]["records_per_s"])
-        self.all_pairs = statistics.pairs(len(self.ranked), baseline_was_chosen=False)
+        self.family = statistics.Family(len(self.ranked))
 
     def rows(self) -> list[Row]:
         if self.ranked:
@@ -114,25 +114,25 @@ class _CaseRows:
     def _compare_rates(self, rivals: Sequence[Measured]) -> None:
         named = [each for each in rivals if is_named(each.entry, self.manifest.baseline)]
         baseline = (named or rivals)[0]
-        comparisons = statistics.pairs(len(self.ranked), baseline_was_chosen=len(named) == 1)
+        family = statistics.Family(len(self.ranked), baseline_is_named=len(named) == 1)
         for each in self.ranked:
             row = self.by_entry[each.entry.name]
             if each is baseline:
                 row |= {"ratio": 1.0, "ratio_low": 1.0, "ratio_high": 1.0, "verdict": "baseline"}
                 continue
-            found = ratio(each, baseline, comparisons)
+            found = ratio(each, baseline, family)
             row["verdict"] = verdict(self.manifest, self.case, found)
             if found is None:
                 continue
             row |= _with_interval("ratio", found)
             if row["verdict"] == "inconclusive" and not has_too_few_records(self.manifest, self.case):
-                row["rounds_needed"] = statistics.rounds_needed(found, comparisons)
+                row["rounds_needed"] = statistics.rounds_needed(found, family)
 
     def _compare_first_batches(self, rivals: Sequence[Measured]) -> None:
         soonest = min(rivals, key=lambda each: self.by_entry[each.entry.name].get("first_batch_s", math.inf))
         for each in self.ranked:
             row = self.by_entry[each.entry.name]
-            found = ratio(soonest, each, self.all_pairs, attrgetter("first_batch_s"))
+            found = ratio(soonest, each, self.family, attrgetter("first_batch_s"))
             if each is soonest:
                 row["first_batch_verdict"] = "baseline"
             elif found:
@@ -143,7 +143,7 @@ class _CaseRows:
         for each in self.ranked:
             if each.entry.control_of not in by_name:
                 continue
-            found = ratio(each, by_name[each.entry.control_of], self.all_pairs)
+            found = ratio(each, by_name[each.entry.control_of], self.family)
             if found:
                 row = self.by_entry[each.entry.name]
                 row |= _with_interval("control_ratio", found)

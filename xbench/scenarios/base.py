@@ -1,6 +1,6 @@
 """What a scenario defines."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from pathlib import Path
@@ -68,6 +68,10 @@ class Scenario(Generic[Work]):
         """The proof's line, where there is no dataset to hold an entry to. `earlier` are the other entries'."""
         return None
 
+    def columns(self, work: Work) -> list[tuple[str, str]]:
+        """The name and the type of each part of a record, for reports."""
+        return []
+
     def relevant(self, settings: Settings) -> Settings:
         """Without the settings that the others make meaningless."""
         return settings
@@ -83,6 +87,10 @@ class Scenario(Generic[Work]):
     def stage(self, work: Work, scratch: Path) -> Work:
         """The workload for one trial, with stand-ins under `scratch` for whatever a reader might write to."""
         return work
+
+    def stand_ins(self, work: Work) -> dict[str, Callable[[str, str], str]]:
+        """The same for an exported plugin: by field, a function from its path and an empty folder to a stand-in."""
+        return {}
 
 
 def records_in(settings: Settings, scale: float, *, suited: float, least: int, most: int) -> int:

@@ -31,6 +31,10 @@ class Batches(Generic[Work]):
         """The records in a batch. It runs inside the timing loop, so it must be quick."""
         return len(batch)
 
+    def count_source(self) -> str:
+        """`count` as an expression in `batch`, for an exported file."""
+        return "len(batch)"
+
     def hashes(self, batch: Any) -> Hashes:
         """A hash for each record. Raises `Malformed`."""
         raise NotImplementedError

@@ -119,6 +119,9 @@ class Site:
     def _adopt(self, case: Case, dataset: Dataset) -> DatasetInfo:
         self._datasets[case.name] = dataset
         self._file_states[case.name] = conditions.file_states(dataset.files)
+        columns: dict[str, list[str]] = {}
+        for name, kind in scenarios.get(case.scenario).columns(dataset.workload):
+            columns.setdefault(kind, []).append(name)
         return DatasetInfo(
             name=dataset.name,
             format=dataset.format,
@@ -127,6 +130,7 @@ class Site:
             size_bytes=dataset.size_bytes,
             files=len(dataset.files),
             notes=dataset.notes,
+            columns=columns,
         )
 
     def check_data(self, case: Case, after_a_fault: bool) -> None:

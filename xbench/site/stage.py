@@ -53,7 +53,7 @@ class Stage:
         spec = Spec(
             scenario=self.case.scenario,
             pipeline=entry.pipeline,
-            workload=self._workload(scratch, told),
+            workload=workload_for(self.case, self.scenario.stage(self.dataset.workload, scratch), told),
             records=self.records * repeats if is_counted else None,
             retains_memory=self.case.settings.get("allocator") == "retain",
             aliases=self.dataset.aliases,
@@ -69,14 +69,14 @@ class Stage:
         )
         return TrialProcess(host, spec)
 
-    def _workload(self, scratch: Path, told: dict[str, Any]) -> Workload:
-        """The dataset's workload, with those of `told` and of the case's settings that it has fields for."""
-        for setting in scenarios.settings_of(self.case.scenario):
-            if setting.role is not Role.DATA and setting.name in self.case.settings:
-                told.setdefault(setting.name, self.case.settings[setting.name])
-        work: Workload = self.scenario.stage(self.dataset.workload, scratch)
-        known = {field.name for field in fields(work)}
-        return replace(work, **{name: value for name, value in told.items() if name in known})
+
+def workload_for(case: Case, work: Workload, told: dict[str, Any]) -> Workload:
+    """A dataset's workload, with those of `told` and of the case's settings that it has fields for."""
+    for setting in scenarios.settings_of(case.scenario):
+        if setting.role is not Role.DATA and setting.name in case.settings:
+            told.setdefault(setting.name, case.settings[setting.name])
+    known = {field.name for field in fields(work)}
+    return replace(work, **{name: value for name, value in told.items() if name in known})
 
 
 @lru_cache(4)

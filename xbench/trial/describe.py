@@ -15,6 +15,15 @@ from xbench.plugin import Backend
 from xbench.results.model import BackendInfo, PipelineInfo
 from xbench.trial.plugin_files import source_digest
 
+# What pip calls a library, where that is not the name of its import.
+PACKAGE_NAMES = {
+    "google": "protobuf",
+    "PIL": "pillow",
+    "grpc": "grpcio",
+    "sklearn": "scikit-learn",
+    "cv2": "opencv-python",
+}
+
 
 def describe(backend: Backend) -> BackendInfo:
     pipelines = []
@@ -118,5 +127,6 @@ def _versions(homes: set[str]) -> Iterator[tuple[str, str]]:
             named.update(map(_package, list(vars(module).values())))
     for name in named - homes - sys.stdlib_module_names - {"", "xbench"}:
         version = getattr(sys.modules.get(name), "__version__", None)
+        package = PACKAGE_NAMES.get(name, name)
         with suppress(metadata.PackageNotFoundError):
-            yield name, str(version or metadata.version({"google": "protobuf"}.get(name, name)))
+            yield package, str(version or metadata.version(package))

@@ -27,6 +27,7 @@ from xbench.results.model import BackendInfo, PipelineInfo
 from xbench.scenarios.own.workload import OwnWorkload
 from xbench.trial import plugin_files, shipping, user_code
 from xbench.trial.adapters import Epochs
+from xbench.trial.describe import PACKAGE_NAMES
 from xbench.trial.failures import failure_of
 
 PREFIX = "loaders:"
@@ -207,5 +208,6 @@ def _versions() -> dict[str, str]:
     for name in sorted({*_LIBRARIES, "numpy", "PIL"}):
         if _is_installed(name):
             with suppress(metadata.PackageNotFoundError):
-                versions[name] = str(getattr(sys.modules[name], "__version__", None) or metadata.version(name))
+                package = PACKAGE_NAMES.get(name, name)
+                versions[package] = str(getattr(sys.modules[name], "__version__", None) or metadata.version(package))
     return versions

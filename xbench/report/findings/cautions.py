@@ -1,9 +1,10 @@
 """Reasons to doubt a case's figures, each with what to do about it."""
 
+from collections.abc import Sequence
+
 from xbench.report.findings import loaders
 from xbench.report.findings.standings import RATE, UTILISATION, Row, Standings, best_first, best_of_each_backend, names
 from xbench.results import statistics
-from xbench.results.measured import has_too_few_records
 from xbench.results.statistics import LEAST_RECORDS, LEAST_ROUNDS, Estimate
 
 MAX_START_UP_SHARE = 0.5
@@ -15,14 +16,40 @@ MAX_SUGGESTED_ROUNDS = 200
 MAX_PAGE_FAULTS_PER_S = 75_000
 # An interval within this factor is tight. If it gives no verdict, that is because the entries are close.
 WIDE_INTERVAL = 1.15
+# A leader shuffles far less than a rival if its mixing is under half of the rival's, and this much lower.
+MAX_MIXING_GAP = 0.2
 
 
 def case_cautions(standings: Standings) -> list[str]:
     if not standings.ranked:
         return []
-    cautions = loaders.cautions(standings)
-    for check in (_unfinished, _false_verdicts, _cached_epochs, _start_up, _page_faults, _wide_intervals, _other_load):
+    cautions = _unfinished(standings) + _too_few_rounds(standings) + on_whole_case(standings)
+    return cautions + _on_entries(standings, standings.rivals)
+
+
+def on_whole_case(standings: Standings) -> list[str]:
+    """Those that put all of its figures in doubt."""
+    if not standings.ranked:
+        return []
+    cautions = []
+    for check in (loaders.cautions, _false_verdicts, _too_few_records, _other_load):
         cautions += check(standings)
+    return cautions
+
+
+def on_quoted_entries(standings: Standings) -> list[str]:
+    """Those about a backend's best entry, or a framework's best stock one."""
+    if not standings.ranked:
+        return []
+    stock = [row for row in standings.adoptable if row.entry.label == "stock"]
+    quoted = [*standings.best_entries().values(), *best_of_each_backend(stock, standings.metric).values()]
+    return _on_entries(standings, [row for row in standings.rivals if row in quoted])
+
+
+def _on_entries(standings: Standings, rows: Sequence[Row]) -> list[str]:
+    cautions = _unequal_mixing(standings)
+    for check in (_cached_epochs, _start_up, _page_faults, _wide_intervals):
+        cautions += check(standings, rows)
     return cautions
 
 
@@ -46,8 +73,23 @@ def _false_verdicts(standings: Standings) -> list[str]:
     return cautions
 
 
-def _cached_epochs(standings: Standings) -> list[str]:
-    caching = [row for row in standings.rivals if row.measured.proof and row.measured.proof.repeatable is False]
+def _unequal_mixing(standings: Standings) -> list[str]:
+    best = best_of_each_backend(standings.adoptable, standings.metric).values()
+    known = [row for row in best if row.get("mixing") is not None]
+    if not standings.case.settings.get("shuffle") or len(known) < 2:
+        return []
+    leader, *others = known
+    rival = max(others, key=lambda row: row["mixing"])
+    if leader["mixing"] >= min(rival["mixing"] / 2, rival["mixing"] - MAX_MIXING_GAP):
+        return []
+    return [
+        f"{leader.name} shuffles far less than {rival.name}, which is less work: its mixing is "
+        f"{leader['mixing']:.2f} against {rival['mixing']:.2f}. Compare entries of like mixing."
+    ]
+
+
+def _cached_epochs(standings: Standings, rows: Sequence[Row]) -> list[str]:
+    caching = [row for row in rows if row.measured.proof and row.measured.proof.repeatable is False]
     if standings.case.epochs == 1 or not caching:
         return []
     return [
@@ -56,13 +98,13 @@ def _cached_epochs(standings: Standings) -> list[str]:
     ]
 
 
-def _start_up(standings: Standings) -> list[str]:
+def _start_up(standings: Standings, rows: Sequence[Row]) -> list[str]:
     # There, start-up is the very thing measured, or is paid in each of the user's real epochs.
     if standings.ranks_by_first_batch or standings.is_of_loaders:
         return []
     remedy = "Raise --set records=N" if standings.case.data is None else "Measure on more data"
 
-    slow = [row for row in standings.rivals if _start_up_share(row) > MAX_START_UP_SHARE]
+    slow = [row for row in rows if _start_up_share(row) > MAX_START_UP_SHARE]
     if slow:
         worst = max(map(_start_up_share, slow))
         return [
@@ -91,12 +133,12 @@ def _start_up_share(row: Row) -> float:
     return min(1, row["pass_start_s"] / row["pass_s"])
 
 
-def _page_faults(standings: Standings) -> list[str]:
+def _page_faults(standings: Standings, rows: Sequence[Row]) -> list[str]:
     if standings.case.settings.get("allocator") == "retain":
         return []
     if all("MALLOC_TRIM_THRESHOLD_" in machine.variables for machine in standings.manifest.machines):
         return []
-    faulting = [row for row in standings.rivals if _faults_often(row)]
+    faulting = [row for row in rows if _faults_often(row)]
     if not faulting:
         return []
     worst = max(row["page_faults_per_s"] for row in faulting)
@@ -111,16 +153,24 @@ def _faults_often(row: Row) -> bool:
     return row["page_faults_per_s"] > MAX_PAGE_FAULTS_PER_S * max(1, row["cores"])
 
 
-def _wide_intervals(standings: Standings) -> list[str]:
-    if len(standings.rivals) < 2:
+def _too_few_records(standings: Standings) -> list[str]:
+    if len(standings.rivals) < 2 or not standings.has_too_few_records:
         return []
-    if has_too_few_records(standings.manifest, standings.case):
-        return [f"Verdicts need at least {LEAST_RECORDS} records, since a pass over fewer is all start and end."]
-    if standings.manifest.rounds < LEAST_ROUNDS:
-        return [f"Verdicts need at least {LEAST_ROUNDS} rounds. Use --rounds {LEAST_ROUNDS} or more."]
-    if standings.rivals[0].rounds < LEAST_ROUNDS or standings.metric is UTILISATION:
+    return [f"Verdicts need at least {LEAST_RECORDS} records, since a pass over fewer is all start and end."]
+
+
+def _too_few_rounds(standings: Standings) -> list[str]:
+    if len(standings.rivals) < 2 or standings.has_too_few_records or standings.manifest.rounds >= LEAST_ROUNDS:
         return []
-    needed = _rounds_needed(standings)
+    return [f"Verdicts need at least {LEAST_ROUNDS} rounds. Use --rounds {LEAST_ROUNDS} or more."]
+
+
+def _wide_intervals(standings: Standings, rows: Sequence[Row]) -> list[str]:
+    if len(standings.rivals) < 2 or standings.too_little or standings.metric is UTILISATION:
+        return []
+    # A local reference wins nothing, so it needs no verdict.
+    contending = [row for row in rows if not standings.is_reference(row)]
+    needed = {row: rounds for row, rounds in _rounds_needed(standings).items() if row in contending}
     if not needed:
         return []
     feasible = [rounds for rounds in needed.values() if rounds]
@@ -140,7 +190,7 @@ def _rounds_needed(standings: Standings) -> dict[Row, int | None]:
     for row in others:
         gap = standings.gap(row, best, standings.metric)
         if gap.ratio and gap.verdict == "inconclusive" and _is_wide(gap.ratio):
-            needed[row] = statistics.rounds_needed(gap.ratio, standings.comparisons, MAX_SUGGESTED_ROUNDS)
+            needed[row] = statistics.rounds_needed(gap.ratio, standings.family, MAX_SUGGESTED_ROUNDS)
     for row in standings.rivals:
         if row.verdict == "inconclusive" and row not in needed and _is_wide(row.estimate("ratio")):
             rounds = int(row["rounds_needed"])

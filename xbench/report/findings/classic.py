@@ -1,12 +1,12 @@
 """The classic preset's five questions, answered from the verdicts."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 
 from xbench.report import words
+from xbench.report.findings.cautions import case_cautions
 from xbench.report.findings.duels import Duel, across_cases, within_cases
 from xbench.report.findings.ranking import WITHIN_MARGIN
-from xbench.report.findings.standings import RATE, WAIT, Standings
+from xbench.report.findings.standings import CURSORS, RATE, WAIT, Standings
 
 QUESTIONS = {
     1: "Does the wait for the first file name grow with the tree?",
@@ -22,10 +22,10 @@ UNPAIRED = (
     "unpaired, and don't cover the machine's drift between cases."
 )
 _GROWTH_CLAIMS = {
-    "slower": "The wait grew for",
-    "equivalent": f"The wait stayed {WITHIN_MARGIN} for",
-    "faster": "The wait was shorter on the larger tree for",
-    "inconclusive": "Neither growth nor its absence was shown for",
+    "slower": "grew",
+    "equivalent": f"stayed {WITHIN_MARGIN} for",
+    "faster": "shrank for",
+    "inconclusive": "was not shown to change for",
 }
 
 
@@ -34,15 +34,16 @@ def listing_duels(cases: Sequence[Standings]) -> list[Duel]:
     return sorted(across_cases(cases, "files", WAIT), key=_growth, reverse=True)
 
 
-def listing_findings(duels: Sequence[Duel]) -> list[str]:
-    by_verdict: dict[str, list[str]] = defaultdict(list)
-    for duel in duels:
-        by_verdict[duel.gap.verdict].append(f"{duel.challenger.name} ({words.times(_growth(duel))})")
-    sentences = []
+def listing_answer(duels: Sequence[Duel]) -> str:
+    clauses = []
     for verdict, claim in _GROWTH_CLAIMS.items():
-        if verdict in by_verdict:
-            sentences.append(f"{claim} {words.join(by_verdict[verdict])}.")
-    return sentences
+        matching = [duel for duel in duels if duel.gap.verdict == verdict]
+        entries = [duel.challenger.name for duel in matching]
+        if verdict == "slower":
+            entries = [f"{duel.gap.format(inverse=True)} for {duel.challenger.name}" for duel in matching]
+        if entries:
+            clauses.append(f"{claim} {words.join(entries)}")
+    return f"On the larger tree the wait {'; it '.join(clauses)}."
 
 
 def parsing_duels(cases: Sequence[Standings]) -> list[Duel]:
@@ -64,26 +65,27 @@ def streaming_duels(cases: Sequence[Standings]) -> list[Duel]:
     return within_cases(cases, ["tensorflow/streaming_files", "tensorflow/data_service"], "tensorflow/interleave")
 
 
-def streaming_route(cases: Sequence[Standings]) -> str:
-    route = "the TPU route" if cases[0].run_uses_tpu else "a local cluster: a CPU stand-in, not a TPU"
-    return f"tensorflow/interleave reads locally. The others stream through {route}."
-
-
 def sharing_duels(cases: Sequence[Standings]) -> list[Duel]:
     return within_cases(cases, ["caffe2/shared_reader", "caffe2/shared_batches"], "caffe2/cursor")
 
 
-def sharing_caveats(cases: Sequence[Standings]) -> set[str]:
-    backends = cases[0].manifest.backends
-    return {backend.caveat for backend in backends if backend.name == "caffe2" and backend.caveat}
-
-
-def left_out(cases: Sequence[Standings]) -> list[str]:
+def notes(question: int, cases: Sequence[Standings]) -> list[str]:
+    """What must stand beside the answer."""
+    found = []
+    if question == 4:
+        route = "the TPU route" if cases[0].run_uses_tpu else "a local cluster: a CPU stand-in, not a TPU"
+        found.append(f"tensorflow/interleave reads locally. The others stream through {route}.")
+    if question == 5:
+        backends = cases[0].manifest.backends
+        found += [backend.caveat for backend in backends if backend.name == CURSORS and backend.caveat]
     unranked = sum(len(standings.unranked) for standings in cases)
-    if not unranked:
-        return []
-    subject = words.count(unranked, "entry of these cases was", "entries of these cases were")
-    return [f"{subject} not ranked; each case gives the reasons."]
+    if unranked:
+        subject = words.count(unranked, "entry of these cases was", "entries of these cases were")
+        found.append(f"{subject} not ranked; each case gives the reasons.")
+    doubted = sum(bool(case_cautions(standings)) for standings in cases)
+    if doubted:
+        found.append(f"{words.count(doubted, 'case has', 'cases have')} a caution.")
+    return found
 
 
 def _growth(duel: Duel) -> float:

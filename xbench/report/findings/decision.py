@@ -17,21 +17,38 @@ from xbench.report.findings.standings import (
 )
 from xbench.results.statistics import MARGIN
 
-_TARGET = f"{TARGET_UTILISATION:.0%}"
+TARGET = f"{TARGET_UTILISATION:.0%}"
 _SIMULATED = (
     "The step is simulated by a sleep, which frees the GIL and uses no CPU; a real step that needs either leaves "
     "less for loading."
 )
 
 
+def is_fed(row: Row) -> bool:
+    return row[UTILISATION.column] >= TARGET_UTILISATION
+
+
+def cheapest_fed(rows: Sequence[Row]) -> list[Row]:
+    """Those that reached the target, from the least CPU time up."""
+    return sorted(filter(is_fed, rows), key=itemgetter(CPU.column))
+
+
+def outcome(row: Row) -> str:
+    return f"{_utilisation(row)} utilisation on {words.cores(row['cores'])} cores"
+
+
 def recommendation(standings: Standings, rows: Sequence[Row]) -> list[str]:
+    """The answer, and then what qualifies it."""
     step = f"a simulated {standings.case.step_ms:g} ms step"
     by_utilisation = best_first(rows, UTILISATION)
-    fed = [row for row in by_utilisation if row[UTILISATION.column] >= TARGET_UTILISATION]
-    if not fed:
-        return [_shortfall(standings, by_utilisation[0], step), _SIMULATED]
-    fed.sort(key=itemgetter(CPU.column))
-    return [*_cheapest(standings, fed, step), _SIMULATED]
+    fed = cheapest_fed(by_utilisation)
+    if fed:
+        answer = f"Recommended for {step}: {_choice(fed, by_utilisation)}"
+    else:
+        answer = _shortfall(standings, by_utilisation[0], step)
+    if standings.too_little:
+        return [f"{answer}; this is provisional, with no verdict from {standings.too_little}.", _SIMULATED]
+    return [f"{answer}.", *_doubts(standings, fed), *_of_cursors(standings), _SIMULATED]
 
 
 def headroom(standings: Standings, rows: Sequence[Row]) -> list[str]:
@@ -63,48 +80,58 @@ def shortest_steps(standings: Standings, rows: Sequence[Row]) -> str:
     )
 
 
-def _cheapest(standings: Standings, fed: Sequence[Row], step: str) -> list[str]:
-    """`fed` reached the target, and runs from the least CPU time up."""
-    choice, *costlier = fed
-    merit = f"used the least CPU of the {len(fed)} entries that" if costlier else "is the only entry that"
-    sentence = (
-        f"Recommended for {step}: {choice.name}, which {merit} reached {_TARGET} utilisation. It reached "
-        f"{_utilisation(choice)} on {words.cores(choice['cores'])} cores."
-    )
-    if standings.too_little:
-        return [f"{sentence} {_provisional(standings)}"]
+def _choice(fed: Sequence[Row], rows: Sequence[Row]) -> str:
+    choice = f"{fed[0].name}, which reached {outcome(fed[0])}"
+    if len(fed) > 1:
+        choice += f", the least CPU of the {len(fed)} pipelines that reached {TARGET}"
+    if fed[0].estimate(UTILISATION.column).low < TARGET_UTILISATION:
+        choice += f", though its interval reaches below {TARGET}"
+    possible = [row for row in rows if row not in fed and _may_be_fed(row)]
+    if len(fed) == 1 and possible:
+        choice += f"; {names(possible)} may reach {TARGET} too"
+    return choice
 
+
+def _may_be_fed(row: Row) -> bool:
+    return row.estimate(UTILISATION.column).high >= TARGET_UTILISATION
+
+
+def _doubts(standings: Standings, fed: Sequence[Row]) -> list[str]:
+    """`fed` reached the target, and runs from the least CPU time up."""
+    if len(fed) < 2:
+        return []
+    choice, *costlier = fed
+    sentences = []
     surely_fed = [row for row in fed if row.estimate(UTILISATION.column).low >= TARGET_UTILISATION]
-    if choice not in surely_fed:
-        safer = f"{surely_fed[0].name} is the cheapest" if surely_fed else "there is no entry"
-        sentence += f" Its interval reaches below {_TARGET}; {safer} whose interval does not."
-    if not costlier:
-        return [sentence]
+    if surely_fed and choice not in surely_fed:
+        sentences.append(f"{surely_fed[0].name} is the cheapest whose whole interval is above {TARGET}.")
 
     tied = [row for row in costlier if standings.gap(row, choice, CPU).verdict != "slower"]
     if tied:
-        return [f"{sentence} Its CPU use can't be told from that of {names(tied)}."]
+        return [*sentences, f"The CPU use of {choice.name} can't be told from that of {names(tied)}."]
     runner_up = costlier[0]
-    cost = standings.gap(runner_up, choice, CPU).format(" its CPU time", inverse=True)
-    return [sentence, f"The next cheapest, {runner_up.name}, takes {cost}."]
+    cost = standings.gap(runner_up, choice, CPU).format(f" the CPU time of {choice.name}", inverse=True)
+    return [*sentences, f"The next cheapest, {runner_up.name}, takes {cost}."]
+
+
+def _of_cursors(standings: Standings) -> list[str]:
+    cursors = best_first(standings.cursors, UTILISATION)
+    if not cursors:
+        return []
+    best = (cheapest_fed(cursors) or cursors)[0]
+    return [f"For reference, the raw cursor {best.name} reached {outcome(best)}."]
 
 
 def _shortfall(standings: Standings, best: Row, step: str) -> str:
-    reached = best.estimate(UTILISATION.column)
-    points_short = 100 * TARGET_UTILISATION - words.floor_percent(reached.value)
+    points_short = 100 * TARGET_UTILISATION - words.floor_percent(best[UTILISATION.column])
+    subject = "framework" if standings.cursors else "entry"
     sentence = (
-        f"No entry reached {_TARGET} utilisation with {step}. The highest was that of {best.name}, "
-        f"{_utilisation(best)}: {points_short:.1f} points short."
+        f"No {subject} reached {TARGET} utilisation with {step}: {best.name} came nearest, at {_utilisation(best)}, "
+        f"{points_short:.1f} points short"
     )
-    if standings.too_little:
-        return f"{sentence} {_provisional(standings)}"
-    if reached.high >= TARGET_UTILISATION:
-        return f"{sentence} Its interval includes {_TARGET}, so it may yet suffice."
+    if _may_be_fed(best):
+        sentence += ", and may yet suffice"
     return sentence
-
-
-def _provisional(standings: Standings) -> str:
-    return f"This is provisional: no verdict from {standings.too_little}."
 
 
 def _utilisation(row: Row) -> str:

@@ -1,5 +1,6 @@
 """Comparisons of chosen entries, in one case or across two, and what they add up to."""
 
+import re
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -65,6 +66,21 @@ def across_cases(cases: Sequence[Standings], setting: str, metric: Metric, pipel
     return duels
 
 
+def by_pipeline(duels: Sequence[Duel]) -> dict[str, list[Duel]]:
+    """By the challenger's, whatever its workers."""
+    groups: dict[str, list[Duel]] = defaultdict(list)
+    for duel in duels:
+        entry = duel.challenger.entry
+        groups[f"{entry.backend}/{entry.pipeline}"].append(duel)
+    return groups
+
+
+def in_one_sentence(duels: Sequence[Duel]) -> str:
+    """For duels against one reference."""
+    clauses = [f"{pipeline} was {_outcomes(group)}" for pipeline, group in by_pipeline(duels).items()]
+    return f"Against {duels[0].reference_label}, {'; '.join(clauses)}."
+
+
 def tallies(duels: Sequence[Duel]) -> list[str]:
     """A sentence for each pair of sides, counting its verdicts."""
     by_sides: dict[tuple[str, str], list[Duel]] = defaultdict(list)
@@ -123,14 +139,18 @@ def _unpaired_gap(one: Row, other: Row, metric: Metric, comparisons: int) -> Gap
 
 
 def _outcomes(duels: Sequence[Duel]) -> str:
-    clauses = []
+    clauses: list[str] = []
     for verdict, outcome in _OUTCOMES.items():
         matching = [duel for duel in duels if duel.gap.verdict == verdict]
         if not matching:
             continue
         clause = outcome
-        if len(duels) > 1:
+        if clauses:
+            clause += f" in {len(matching)}"
+        elif len(matching) < len(duels):
             clause += f" in {len(matching)} of {len(duels)} comparisons"
+        elif len(duels) > 1:
+            clause += f" in all {len(duels)} comparisons"
         if verdict in ("faster", "slower"):
             clause += f", at {_ratio_range(matching)} the rate"
         clauses.append(clause)
@@ -138,10 +158,10 @@ def _outcomes(duels: Sequence[Duel]) -> str:
 
 
 def _ratio_range(duels: Sequence[Duel]) -> str:
-    ratios = [duel.gap.ratio.value for duel in duels if duel.gap.ratio]
-    low = words.times(min(ratios))
-    high = words.times(max(ratios))
-    return low if low == high else f"{low} to {high}"
+    ratios = sorted((duel.gap.ratio for duel in duels if duel.gap.ratio), key=attrgetter("value"))
+    low = words.with_interval(ratios[0], words.times)
+    high = words.with_interval(ratios[-1], words.times)
+    return low if low == high else f"between {low} and {high}"
 
 
 def _setting_label(standings: Standings, setting: str) -> str:
@@ -153,6 +173,10 @@ def _case_label(standings: Standings, cases: Sequence[Standings]) -> str:
     name_parts = [set(other.case.name.split()) for other in cases]
     unshared = set.union(*name_parts) - set.intersection(*name_parts)
     varying = {part.partition("=")[0] for part in unshared}
+    # A preset fits the records to each shape. They are named only where nothing else tells the cases apart.
+    shapes = {re.sub(r" records=\S+", "", other.case.name) for other in cases}
+    if len(shapes) == len({other.case.name for other in cases}):
+        varying.discard("records")
     settings = [_setting_label(standings, name) for name in standings.case.settings if name in varying]
     label = " ".join(settings) or standings.case.name
     if standings.run_has_several_machines:

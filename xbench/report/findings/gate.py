@@ -21,9 +21,9 @@ def rulings(standings: Standings, percent: float) -> list[Ruling]:
     if first is None:
         return found
     rivals = [row for row in others if row]
-    comparisons = statistics.pairs(1 + len(rivals), baseline_was_chosen=True)
+    family = statistics.Family(1 + len(rivals), baseline_is_named=True)
     for row in rivals:
-        ratio = measured.ratio(row.measured, first.measured, comparisons)
+        ratio = measured.ratio(row.measured, first.measured, family)
         assert ratio
         found.append(_on_speed(row, first, ratio, percent))
     return found

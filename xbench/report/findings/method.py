@@ -37,8 +37,8 @@ def method_points(manifest: Manifest) -> dict[str, str]:
             "an entry that waits, so such cases, among others, are measured solo: one entry after another."
         ),
         "Verdicts": (
-            f"A {1 - ALPHA:.0%} t interval on the per-round log ratios, corrected for all pairs in the case (in a "
-            "table with a named baseline, for the comparisons with it), but not across cases. Faster or slower: it "
+            f"A {1 - ALPHA:.0%} t interval on the per-round log ratios, corrected for the entry's rivals, and "
+            "stretched to reach 1 unless it passes the correction for all pairs in the case. Faster or slower: it "
             f"excludes 1, and one rate is over {MARGIN:.0%} above the other. Equivalent: two one-sided tests, "
             f"uncorrected, show that neither is {MARGIN:.0%} above the other. "
             f"Otherwise, or with under {LEAST_ROUNDS} rounds, inconclusive, which does not mean equal. Intervals on "

@@ -56,7 +56,9 @@ def _is_idle(row: Row, standings: Standings) -> bool:
     # Workers that keep a step fed are meant to wait.
     if standings.case.has_step:
         return False
-    # Workers that other programs keep off the CPUs are not idle.
+    # Workers that other programs keep off the CPUs are not idle, so that load must be known.
+    if row.get("other_load") is None:
+        return False
     cores = (row["cores"] + row["other_load"]) / standings.case.ranks
     return cores <= max(_ONE_CORE, (row.entry.workers or 1) / 2)
 

@@ -1,13 +1,18 @@
 """What can be said of a run as a whole."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 from xbench.report import words
-from xbench.report.findings.cautions import case_cautions
-from xbench.report.findings.standings import UTILISATION, Row, Standings
-from xbench.results.model import FAULTS, Manifest
+from xbench.report.findings.cautions import on_quoted_entries, on_whole_case
+from xbench.report.findings.labels import short_names
+from xbench.report.findings.standings import Row, Standings
+from xbench.results.model import FAULTS, BackendInfo, Manifest
 from xbench.results.statistics import LEAST_ROUNDS
+
+_MOST_CAUTIONS = 2
+# A built-in backend whose caveat is about these formats alone.
+_CAVEAT_FORMATS = {"tensorflow": ("lmdb", "leveldb", "minidb", "tar", "parquet")}
 
 
 def conditions(manifest: Manifest, cases: Sequence[Standings]) -> str:
@@ -30,26 +35,8 @@ def conditions(manifest: Manifest, cases: Sequence[Standings]) -> str:
     return " · ".join(facts)
 
 
-def wins(cases: Sequence[Standings]) -> list[str]:
-    """A count of verdicts, which is the one thing that can be said across cases and machines."""
-    contests = [standings for standings in cases if _backends_compete_on_speed(standings)]
-    if len(contests) < 2:
-        return []
-    winners = Counter(standings.winning_backend() for standings in contests)
-    undecided = winners.pop(None, 0)
-    if not winners:
-        return []
-    if len(contests) == len(cases):
-        sentence = f"Of these {len(cases)} cases, "
-    else:
-        sentence = f"Of the {len(contests)} cases here in which backends competed on speed, "
-    sentence += words.join(f"{backend} won {amount}" for backend, amount in winners.most_common())
-    if undecided:
-        sentence += f"; in {undecided}, no backend was shown to be ahead"
-    return [f"{sentence}."]
-
-
-def alerts(manifest: Manifest, cases: Sequence[Standings]) -> list[str]:
+def alerts(manifest: Manifest, cases: Sequence[Standings], leading: Sequence[Standings]) -> list[str]:
+    """What must stand beside the headline, which is about the `leading` cases."""
     rows = []
     for standings in cases:
         rows += standings.rows
@@ -58,8 +45,7 @@ def alerts(manifest: Manifest, cases: Sequence[Standings]) -> list[str]:
         found.append("This run is unfinished, so some entries lack rounds. Go on with --resume.")
     if manifest.rounds < LEAST_ROUNDS:
         found.append(f"With under {LEAST_ROUNDS} rounds there are no verdicts: these figures are a first look.")
-    if not found:
-        found += _cases_with_cautions(cases)
+    found += _cautions(leading) + _left_out(manifest, leading)
     faults = Counter(row.status for row in rows if row.status in FAULTS)
     if faults:
         tally = words.tally(faults.items())
@@ -67,21 +53,25 @@ def alerts(manifest: Manifest, cases: Sequence[Standings]) -> list[str]:
     return found
 
 
-def caveats(manifest: Manifest) -> list[str]:
-    """Each backend's caveat, after its name unless the caveat gives it."""
-    by_backend = {backend.name: backend.caveat for backend in manifest.backends if backend.caveat}
+def caveats(cases: Sequence[Standings]) -> list[str]:
+    """Those that apply to these cases, each after its backend's name unless it gives that."""
     found = []
-    for name, caveat in by_backend.items():
-        if name.lower() in caveat.lower():
-            found.append(caveat)
-        else:
-            found.append(f"{name}: {caveat}")
-    return found
+    for standings in cases:
+        for backend in standings.manifest.backends:
+            if not backend.caveat or not _applies(backend, standings):
+                continue
+            if backend.name.lower() in backend.caveat.lower():
+                found.append(backend.caveat)
+            else:
+                found.append(f"{backend.name}: {backend.caveat}")
+    return list(dict.fromkeys(found))
 
 
-def _backends_compete_on_speed(standings: Standings) -> bool:
-    backends = {row.entry.host for row in standings.contenders}
-    return standings.metric is not UTILISATION and len(backends) > 1
+def _applies(backend: BackendInfo, standings: Standings) -> bool:
+    if not any(row.entry.host == backend.key for row in standings.ranked):
+        return False
+    formats = _CAVEAT_FORMATS.get(backend.name)
+    return formats is None or (standings.dataset is not None and standings.dataset.format in formats)
 
 
 def _is_unfinished(row: Row, manifest: Manifest) -> bool:
@@ -89,8 +79,35 @@ def _is_unfinished(row: Row, manifest: Manifest) -> bool:
     return can_go_on and row.rounds < manifest.rounds
 
 
-def _cases_with_cautions(cases: Sequence[Standings]) -> list[str]:
-    doubted = [standings for standings in cases if case_cautions(standings)]
-    if not doubted:
-        return []
-    return [f"{words.count(len(doubted), 'case has', 'cases have')} cautions; read them before quoting a figure."]
+def _left_out(manifest: Manifest, cases: Sequence[Standings]) -> list[str]:
+    """Those that might have changed the answer, though they have no fault."""
+    found = []
+    missing = [backend.key for backend in manifest.backends if backend.status == "unavailable"]
+    if missing:
+        found.append(f"Not installed, and so not compared: {words.join(missing)}.")
+    refused = []
+    for standings in cases:
+        refused += [row.name for row in standings.rows if row.status == "unsupported" and row.entry.status == "ok"]
+    if refused:
+        found.append(f"Refused, for the reasons that each case gives: {words.join(dict.fromkeys(refused), most=3)}.")
+    return found
+
+
+def _cautions(cases: Sequence[Standings]) -> list[str]:
+    """The gravest first."""
+    if len(cases) == 1:
+        return on_whole_case(cases[0]) + on_quoted_entries(cases[0])
+    places: dict[str, list[str]] = defaultdict(list)
+    for cautions_of in (on_whole_case, on_quoted_entries):
+        for standings, name in short_names(cases).items():
+            for caution in cautions_of(standings):
+                places[caution].append(name)
+    cautions = list(places)
+    found = [f"{words.join(places[caution], most=3)}: {caution}" for caution in cautions[:_MOST_CAUTIONS]]
+
+    others = []
+    for caution in cautions[_MOST_CAUTIONS:]:
+        others += places[caution]
+    if others:
+        found.append(f"Before quoting {words.join(dict.fromkeys(others), most=3)}, read the cautions given there.")
+    return found

@@ -1,6 +1,7 @@
 """What a case showed, in plain sentences, the answer first."""
 
 from collections import Counter
+from dataclasses import dataclass, field
 
 from xbench.report import words
 from xbench.report.findings import decision, loaders, notes, ranking
@@ -8,27 +9,45 @@ from xbench.report.findings.standings import RATE, UTILISATION, WAIT, Row, Stand
 from xbench.results.summary import is_named
 
 
+@dataclass(frozen=True)
+class Findings:
+    # One sentence.
+    answer: str
+    # What else the case's table shows, in words.
+    comparisons: list[str] = field(default_factory=list)
+    # What the table doesn't show.
+    remarks: list[str] = field(default_factory=list)
+
+
 def answer(standings: Standings) -> str:
     """With users' loaders, whether they agree comes before which is faster."""
-    return " ".join([*loaders.agreement(standings), case_findings(standings)[0]])
+    return " ".join([*loaders.agreement(standings), findings(standings).answer])
 
 
 def case_findings(standings: Standings) -> list[str]:
+    found = findings(standings)
+    return [found.answer, *found.comparisons, *found.remarks]
+
+
+def findings(standings: Standings) -> Findings:
     if not standings.rivals:
         statuses = Counter(row.status for row in standings.unranked)
         reason = words.tally(statuses.items()) or "no pipeline was entered"
-        return [f"No entry was ranked: {reason}."]
-    rows = best_first(standings.contenders, standings.metric)
+        return Findings(f"No entry was ranked: {reason}.")
+    rows = best_first(standings.adoptable, standings.metric)
     if not rows:
         rows = best_first(standings.rivals, standings.metric)
-    answer, *details = _answer(standings, rows)
+    found = _on_the_metric(standings, rows)
     if standings.is_of_loaders:
-        return [answer, *loaders.fewest_workers(standings), *details, *loaders.notes(standings)]
+        remarks = [*loaders.fewest_workers(standings), *found.remarks, *loaders.notes(standings)]
+        return Findings(found.answer, found.comparisons, remarks)
+
+    remarks = found.remarks + notes.copies(standings) + notes.mixing(standings) + notes.use_of_workers(standings)
+    remarks += _ranks(standings, rows[0]) + _baseline(standings) + _controls(standings)
     if standings.case.on_cluster:
-        answer = f"{_route(standings)}: {answer}"
-        details = _against_local_reading(standings) + details
-    details += notes.copies(standings) + notes.mixing(standings) + notes.use_of_workers(standings)
-    return [answer, *details, *_ranks(standings, rows[0]), *_baseline(standings), *_controls(standings)]
+        comparisons = _against_local_reading(standings) + found.comparisons
+        return Findings(f"{_route(standings)}, {found.answer}", comparisons, remarks)
+    return Findings(found.answer, found.comparisons, remarks)
 
 
 def conditions(standings: Standings) -> str:
@@ -40,25 +59,37 @@ def conditions(standings: Standings) -> str:
     return " ".join(sentences + notes.meaning_of_rates(standings) + notes.extent_of_proof(standings))
 
 
-def _answer(standings: Standings, rows: list[Row]) -> list[str]:
-    if standings.metric is UTILISATION:
-        return decision.recommendation(standings, rows)
-    winner = ranking.winner(standings, rows, standings.metric)
+def _on_the_metric(standings: Standings, rows: list[Row]) -> Findings:
+    metric = standings.metric
+    if metric is UTILISATION:
+        recommendation, *remarks = decision.recommendation(standings, rows)
+        return Findings(recommendation, remarks=remarks)
+    winner = _among(standings) + ranking.winner(standings, rows, metric)
     if standings.case.step_ms:
-        return [
-            "Utilisation could not be measured: it leaves out the first batch, so a pass needs two or more. "
-            "Use more records or a smaller batch_size.",
-            f"With the simulated step, {winner}",
-        ]
-    sentences = [winner, *ranking.other_backends(standings, rows, standings.metric)]
-    if standings.metric is WAIT:
-        sentences += _later_batches(standings, rows[0])
-        sentences.append(f"Over the whole listing, {ranking.winner(standings, rows, RATE)}")
+        return Findings(
+            "Utilisation could not be measured, since it leaves out the first batch and a pass has no second: use "
+            "more records or a smaller batch_size.",
+            [winner],
+        )
+
+    comparisons = ranking.other_backends(standings, rows, metric) + ranking.against_cursors(standings, rows[0], metric)
+    if metric is WAIT:
+        comparisons += _later_batches(standings, rows[0])
+        comparisons.append(f"Over the whole listing, {ranking.winner(standings, standings.rivals, RATE)}")
     elif standings.case.step:
-        sentences += decision.headroom(standings, rows)
-    elif not standings.is_of_loaders:
-        sentences.append(decision.shortest_steps(standings, rows))
-    return sentences
+        return Findings(winner, comparisons, decision.headroom(standings, rows))
+    elif not (standings.is_of_loaders or standings.has_too_few_records):
+        comparisons.append(decision.shortest_steps(standings, standings.contenders or rows))
+    return Findings(winner, comparisons)
+
+
+def _among(standings: Standings) -> str:
+    """Says that the raw cursors are left out."""
+    if not standings.cursors:
+        return ""
+    if len({row.entry.host for row in standings.adoptable}) == 1:
+        return "Raw cursors aside, "
+    return "Of the frameworks, "
 
 
 def _later_batches(standings: Standings, row: Row) -> list[str]:
@@ -74,7 +105,7 @@ def _later_batches(standings: Standings, row: Row) -> list[str]:
 
 def _route(standings: Standings) -> str:
     if not standings.contenders:
-        return "No entry that streams through the cluster was ranked. Of the local references"
+        return "With no streaming entry ranked, of the local references"
     if standings.run_uses_tpu:
         return "Streamed through the TPU route"
     return "Streamed through a local cluster (a CPU stand-in, not a TPU)"

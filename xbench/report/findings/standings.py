@@ -1,7 +1,7 @@
 """One case's rows of the summary, and the paired comparisons on which every sentence rests."""
 
 from collections.abc import Callable, Hashable, Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from operator import attrgetter, itemgetter
 from typing import Any
 
@@ -18,6 +18,8 @@ from xbench.scenarios.base import Ranking
 
 # The utilisation at which an accelerator counts as fed, as in MLPerf Storage.
 TARGET_UTILISATION = 0.9
+# The backend of our own plain readers. They show what a machine can do, but are no framework to adopt.
+CURSORS = "caffe2"
 
 
 @dataclass(frozen=True)
@@ -101,13 +103,19 @@ class Gap:
     ratio: Estimate | None
     verdict: str
 
+    @property
+    def inverse(self) -> Estimate | None:
+        return self.ratio and reciprocal(self.ratio)
+
     def format(self, unit: str = "", inverse: bool = False) -> str:
-        ratio = self.ratio
+        ratio = self.inverse if inverse else self.ratio
         if ratio is None:
             return words.NONE
-        if inverse:
-            ratio = Estimate(1 / ratio.value, 1 / ratio.high, 1 / ratio.low, ratio.samples)
         return words.with_interval(ratio, words.times) + unit
+
+
+def reciprocal(estimate: Estimate) -> Estimate:
+    return Estimate(1 / estimate.value, 1 / estimate.high, 1 / estimate.low, estimate.samples)
 
 
 class Standings:
@@ -116,7 +124,8 @@ class Standings:
     - `rows`: every entry;
     - `ranked`: those that were verified and timed;
     - `rivals`: without controls, which are copies of other entries;
-    - `contenders`: without a cluster case's local references.
+    - `contenders`: without a cluster case's local references;
+    - `adoptable`: without the raw `cursors`, unless there is nothing else.
     """
 
     def __init__(self, run: Run, case: Case) -> None:
@@ -128,7 +137,10 @@ class Standings:
         self.unranked = [row for row in self.rows if row.status != "ok"]
         self.rivals = [row for row in self.ranked if not row.entry.control_of]
         self.contenders = [row for row in self.rivals if not self.is_reference(row)]
-        self.comparisons = statistics.pairs(len(self.ranked), baseline_was_chosen=False)
+        frameworks = [row for row in self.contenders if self.is_of_loaders or row.entry.backend != CURSORS]
+        self.adoptable = frameworks or self.contenders
+        self.cursors = [row for row in self.contenders if row not in self.adoptable]
+        self.family = statistics.Family(len(self.ranked))
         self.metric = self._deciding_metric()
 
     @property
@@ -171,9 +183,13 @@ class Standings:
         return "name" if self.case.batch_size == 1 else "batch"
 
     @property
+    def has_too_few_records(self) -> bool:
+        return measured.has_too_few_records(self.manifest, self.case)
+
+    @property
     def too_little(self) -> str:
         """What there is too little of for any verdict, as in "3 rounds". Empty where there is enough."""
-        if self.dataset and measured.has_too_few_records(self.manifest, self.case):
+        if self.dataset and self.has_too_few_records:
             return words.count(self.dataset.records, "record")
         rounds = max((row.rounds for row in self.ranked), default=0)
         if rounds < statistics.LEAST_ROUNDS:
@@ -202,26 +218,21 @@ class Standings:
         return row.entry.label
 
     def gap(self, one: Row, other: Row, metric: Metric = RATE) -> Gap:
-        """Paired by round, and corrected for every pair in the case, since these two were picked afterwards."""
+        """Paired by round, and corrected for the two having been picked afterwards."""
+        named = [row for row in self.rivals if summary.is_named(row.entry, self.manifest.baseline)]
+        # As in the table, so that the two agree.
+        family = replace(self.family, baseline_is_named=metric is RATE and named in ([one], [other]))
         if metric.less_is_better:
-            ratio = measured.ratio(other.measured, one.measured, self.comparisons, metric.of_trial)
+            ratio = measured.ratio(other.measured, one.measured, family, metric.of_trial)
         else:
-            ratio = measured.ratio(one.measured, other.measured, self.comparisons, metric.of_trial)
+            ratio = measured.ratio(one.measured, other.measured, family, metric.of_trial)
         if ratio is None:
             return Gap(None, "inconclusive")
         return Gap(ratio, measured.verdict(self.manifest, self.case, ratio))
 
-    def winning_backend(self) -> str | None:
-        """The backend whose best entry has a verdict over every entry of the others, if there are others."""
-        rows = best_first(self.contenders, self.metric)
-        if not rows:
-            return None
-        best = rows[0]
-        others = [row for row in rows if row.entry.host != best.entry.host]
-        verdicts = {self.gap(row, best, self.metric).verdict for row in others}
-        if verdicts == {"slower"}:
-            return best.entry.host
-        return None
+    def best_entries(self) -> dict[str, Row]:
+        """By backend. A local reference stands for its backend only where none of the backend's entries streams."""
+        return best_of_each_backend(self.rivals, self.metric) | best_of_each_backend(self.contenders, self.metric)
 
     def _deciding_metric(self) -> Metric:
         if self.case.step_ms:

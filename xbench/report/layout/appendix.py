@@ -1,10 +1,13 @@
 """The method, the machines and versions, and the command that repeats a run."""
 
 from collections import Counter
+from collections.abc import Sequence
 
 from xbench.plan.study import command_for
 from xbench.report import words
+from xbench.report.findings import repeating
 from xbench.report.findings.method import method_points
+from xbench.report.findings.standings import Standings
 from xbench.report.render.document import Block, Bullets, Code, Paragraph, Span, Table, Text
 from xbench.results.folder import STUDY
 from xbench.results.model import Machine, Manifest
@@ -28,13 +31,33 @@ def machines_and_versions(manifest: Manifest) -> list[Block]:
     ]
 
 
-def repeat(manifest: Manifest) -> list[Block]:
+def repeat(manifest: Manifest, cases: Sequence[Standings]) -> list[Block]:
+    versions = manifest.versions
     return [
-        Paragraph(f"Started {manifest.started}, with seed {manifest.seed}. Private paths and addresses are masked."),
-        Code(manifest.command, "sh"),
-        Paragraph(f"Or, from the run's folder, where {STUDY} holds every choice:"),
-        Code(f"xbench {command_for(manifest.study)} --study {STUDY}", "sh"),
+        Paragraph(f"In a clone of xbench {versions.get('xbench', '')}, with Python {versions.get('python', '')}:"),
+        Code(f"{repeating.install_line(manifest)}\n{manifest.command}", "sh"),
+        Paragraph(
+            f"It started {manifest.started}, with seed {manifest.seed}. Private paths and addresses are masked. The "
+            f"run's {STUDY} holds every choice, for 'xbench {command_for(manifest.study)} --study {STUDY}'.",
+            "note",
+        ),
+        *_data(cases),
     ]
+
+
+def _data(cases: Sequence[Standings]) -> list[Block]:
+    """A row for each dataset, which several cases may share."""
+    rows: dict[str, list[str]] = {}
+    for standings in cases:
+        dataset = standings.dataset
+        if dataset:
+            origin = "generated" if standings.case.data is None else dataset.name
+            size = words.size(dataset.size_bytes) if dataset.size_bytes else words.NONE
+            cells = [standings.case.name, f"{origin}, {dataset.format}", words.whole(dataset.records), size]
+            rows.setdefault(dataset.digest + dataset.format, [*cells, repeating.columns(standings) or words.NONE])
+    if not rows:
+        return []
+    return [Table(["case", "data", "records", "size", "columns, by type"], list(rows.values()), right=(2, 3))]
 
 
 def _versions(versions: dict[str, str]) -> str:

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from xbench.report import words
-from xbench.report.findings import loaders
+from xbench.report.findings import loaders, repeating
 from xbench.report.findings.cautions import case_cautions
 from xbench.report.findings.sentences import case_findings, conditions
 from xbench.report.findings.standings import RATE, WAIT, Row, Standings
@@ -116,6 +116,8 @@ def _settings(standings: Standings) -> Paragraph:
     note = f"Settings: {', '.join(settings)}."
     if standings.dataset:
         note += f" Dataset digest: {standings.dataset.digest}."
+    if standings.case.question and repeating.columns(standings):
+        note += f" Columns: {repeating.columns(standings)}."
     return Paragraph(note, "note")
 
 

@@ -142,16 +142,25 @@ def _setting_curve(number: int, setting: str, cases: list[Standings], colours: d
     metric = cases[0].metric
     ticks = []
     points: dict[str, dict[int, Estimate]] = defaultdict(dict)
+    entries: dict[str, set[str]] = defaultdict(set)
     for x, standings in enumerate(cases):
         ticks.append(str(standings.case.settings[setting]).lower())
         for backend, row in best_of_each_backend(standings.contenders, metric).items():
             points[backend][x] = row.estimate(metric.column)
-    lines = [Curve(f"{backend}: its best entry at each point", colours[backend], points[backend]) for backend in points]
+            entries[backend].add(f"{row.name} · {standings.label(row)}")
+    lines = [Curve(_curve_name(backend, entries[backend]), colours[backend], points[backend]) for backend in points]
     title = f"{metric.title.capitalize()} by {setting}"
     subtitle = _shared_subtitle(cases)
     x_axis = XAxis(setting, ticks, is_scale=is_numeric)
     svg = drawing.curves(title, subtitle, lines, x_axis, _panel(metric.title, metric))
     return Chart(f"sweep-{number}-{slug(setting)}", f"{title}: {subtitle}", svg)
+
+
+def _curve_name(backend: str, entries: set[str]) -> str:
+    if len(entries) > 1:
+        return f"{backend}: its best entry at each point"
+    (entry,) = entries
+    return entry
 
 
 def _subtitle(standings: Standings) -> str:

@@ -1,13 +1,15 @@
-"""The section on the classic preset's five questions."""
+"""The sections on the classic preset's five questions: each one's answer and chart, and its tables."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from xbench.report import words
 from xbench.report.findings import classic
-from xbench.report.findings.duels import Duel, tallies
+from xbench.report.findings.duels import Duel, by_pipeline, in_one_sentence, tallies
 from xbench.report.findings.standings import RATE, WAIT, Row, Standings
 from xbench.report.layout.overview import backend_table
-from xbench.report.render.document import Block, Bullets, Folded, Heading, Paragraph, Table
+from xbench.report.render import drawing
+from xbench.report.render.document import Block, Bullets, Chart, Charts, Folded, Heading, Paragraph, Span, Table
+from xbench.report.render.drawing import Bar, Panel
 
 _BACKENDS_NOTE = (
     "Each backend's best in the same cases. They hold only the pipelines that the question needs, so mind the labels: "
@@ -20,20 +22,72 @@ _PARSING_NOTE = (
 )
 
 
+_DUELS = {
+    1: classic.listing_duels,
+    2: classic.parsing_duels,
+    3: classic.interleaving_duels,
+    4: classic.streaming_duels,
+    5: classic.sharing_duels,
+}
+
+
 def answers(cases: Sequence[Standings], colours: dict[str, str]) -> list[Block]:
+    blocks: list[Block] = []
+    for number, relevant in _by_question(cases):
+        blocks.append(Heading(3, f"Q{number}. {classic.QUESTIONS[number]}", f"question-{number}"))
+        duels = _DUELS[number](relevant)
+        if duels:
+            sentence = classic.listing_answer(duels) if number == 1 else in_one_sentence(duels)
+            blocks += [Paragraph(sentence, "lead"), Charts([_chart(number, duels, colours)])]
+        else:
+            blocks.append(Paragraph(classic.UNANSWERED))
+        notes = [f"{note} " for note in classic.notes(number, relevant)]
+        blocks.append(Paragraph([*notes, Span("The tables", link=f"tables-{number}")], "note"))
+    return blocks
+
+
+def evidence(cases: Sequence[Standings], colours: dict[str, str]) -> list[Block]:
     layouts = {1: _listing, 2: _parsing, 3: _interleaving, 4: _streaming, 5: _sharing}
     blocks: list[Block] = []
-    for number, question in classic.QUESTIONS.items():
-        relevant = [standings for standings in cases if standings.case.question == number]
-        if not relevant:
-            continue
-        blocks.append(Heading(3, f"Q{number}. {question}", f"question-{number}"))
-        blocks += layouts[number](relevant) or [Paragraph(classic.UNANSWERED)]
-        for note in classic.left_out(relevant):
-            blocks.append(Paragraph(note, "note"))
-        blocks.append(Paragraph(_BACKENDS_NOTE, "note"))
-        blocks.append(backend_table(relevant, colours))
+    for number, relevant in _by_question(cases):
+        tables = [*layouts[number](relevant), Paragraph(_BACKENDS_NOTE, "note"), backend_table(relevant, colours)]
+        blocks.append(Folded(f"Q{number}. {classic.QUESTIONS[number]}", tables, f"tables-{number}"))
     return blocks
+
+
+def _by_question(cases: Sequence[Standings]) -> Iterator[tuple[int, list[Standings]]]:
+    for number in classic.QUESTIONS:
+        relevant = [standings for standings in cases if standings.case.question == number]
+        if relevant:
+            yield number, relevant
+
+
+def _chart(number: int, duels: Sequence[Duel], colours: dict[str, str]) -> Chart:
+    several_cases = len({duel.case_label for duel in duels}) > 1
+    several_entries = len({duel.challenger.name for duel in duels}) > 1
+    bars = []
+    for duel in duels:
+        entry = duel.challenger.name if several_entries or not several_cases else ""
+        case = duel.case_label if several_cases else ""
+        ratio = duel.gap.inverse if number == 1 else duel.gap.ratio
+        bars.append(
+            Bar(case or entry, _without_backend(entry) if case else "", colours[duel.challenger.entry.host], [ratio])
+        )
+    first = duels[0]
+    if number == 1:
+        title = "How much longer the first name takes"
+        subtitle = (
+            f"at {words.whole(first.challenger['records'])} files than at {words.whole(first.reference['records'])}"
+        )
+    else:
+        title = f"Rate over that of {first.reference_label}"
+        subtitle = words.join(by_pipeline(duels))
+    svg = drawing.bars(title, subtitle, [Panel("with 95% intervals; dashes: the same", words.times, goal=1)], bars)
+    return Chart(f"question-{number}", f"{title}: {subtitle}", svg)
+
+
+def _without_backend(entry: str) -> str:
+    return entry.partition("/")[2]
 
 
 def _listing(cases: Sequence[Standings]) -> list[Block]:
@@ -46,7 +100,6 @@ def _listing(cases: Sequence[Standings]) -> list[Block]:
         larger = _wait_and_files(duel.challenger)
         rows.append([duel.challenger.name, smaller, larger, duel.gap.format(inverse=True), duel.gap.verdict])
     return [
-        Bullets(classic.listing_findings(duels)),
         Table(["entry", "smaller tree", "larger tree", "growth", "verdict"], rows, right=(1, 2, 3)),
         Paragraph(classic.UNPAIRED, "note"),
     ]
@@ -95,18 +148,11 @@ def _interleaving(cases: Sequence[Standings]) -> list[Block]:
 
 
 def _streaming(cases: Sequence[Standings]) -> list[Block]:
-    duels = classic.streaming_duels(cases)
-    if not duels:
-        return []
-    return [Paragraph(classic.streaming_route(cases)), *_tallies_and_table(duels)]
+    return _tallies_and_table(classic.streaming_duels(cases))
 
 
 def _sharing(cases: Sequence[Standings]) -> list[Block]:
-    duels = classic.sharing_duels(cases)
-    if not duels:
-        return []
-    caveats = [Paragraph(caveat, "note") for caveat in classic.sharing_caveats(cases)]
-    return [*_tallies_and_table(duels), *caveats]
+    return _tallies_and_table(classic.sharing_duels(cases))
 
 
 def _tallies_and_table(duels: Sequence[Duel]) -> list[Block]:

@@ -1,15 +1,21 @@
 """The order of a report: the answer, the evidence for it, and how to check it."""
 
-from xbench.report.findings.standings import Standings
-from xbench.report.layout import appendix, charts, classic, overview, sources
+from dataclasses import dataclass
+
+from xbench.report.findings.standings import CURSORS, Standings
+from xbench.report.layout import advice, appendix, charts, classic, opening, overview, sources
 from xbench.report.layout.anchors import slug
 from xbench.report.layout.case_section import case_section
 from xbench.report.render.colours import backend_colours
 from xbench.report.render.document import Block, Charts, Folded, Heading, Paragraph, Span, separated
 from xbench.results.run import Run
 
-# Beyond these, charts and tables are folded away, so that a long report can still be scanned.
-OPEN_CASES = 8
+MAIN = "report.md"
+CASES = "cases.md"
+SOURCES = "sources.md"
+
+# With more cases, their charts and tables are folded away, or in Markdown have a file of their own.
+OPEN_CASES = 4
 OPEN_CURVES = 4
 
 _SWEEPS_NOTE = (
@@ -18,26 +24,41 @@ _SWEEPS_NOTE = (
 )
 
 
-def contents(run: Run) -> list[Block]:
+@dataclass(frozen=True)
+class Part:
+    blocks: list[Block]
+    # The Markdown file that holds it. The HTML page holds every part.
+    file: str = MAIN
+
+
+def contents(run: Run) -> list[Part]:
     manifest = run.manifest
     cases = [Standings(run, case) for case in manifest.plan]
-    colours = backend_colours(manifest)
+    # Backends are listed in this order, with the reference last.
+    colours = dict(sorted(backend_colours(manifest).items(), key=lambda item: item[0] == CURSORS))
+    # The classic cases have a section of their own, where there are others to lead with.
+    leading = [standings for standings in cases if standings.case.question is None] or cases
+    evidence = CASES if len(cases) > OPEN_CASES else MAIN
     sections = {
-        "The classic questions": classic.answers(cases, colours),
-        "Cases": _cases(cases, colours),
-        "Swept settings": _sweeps(cases, colours),
-        "Pipelines": sources.pipeline_sources(manifest),
-        "Method": appendix.method(manifest),
-        "Machine and versions": appendix.machines_and_versions(manifest),
-        "Repeat this run": appendix.repeat(manifest),
+        "Each case in brief": Part(overview.in_brief(leading, colours)),
+        advice.TITLE: Part(advice.in_full(leading, colours)),
+        "The classic questions": Part(classic.answers(cases, colours)),
+        "Cases": Part(_cases(cases, colours), evidence),
+        "Swept settings": Part(_sweeps(cases, colours), evidence),
+        "The classic questions in full": Part(classic.evidence(cases, colours), evidence),
+        "Repeat this run": Part(appendix.repeat(manifest, leading)),
+        "Machine and versions": Part(appendix.machines_and_versions(manifest)),
+        "Method": Part(appendix.method(manifest)),
+        "Pipelines": Part(sources.pipeline_sources(manifest), SOURCES),
     }
     links = []
-    body: list[Block] = []
-    for title, blocks in sections.items():
-        if blocks:
+    body = []
+    for title, part in sections.items():
+        if part.blocks:
             links.append(Span(title, link=slug(title)))
-            body += [Heading(2, title, slug(title)), *blocks]
-    return [*overview.opening(manifest, cases, colours), Paragraph(separated(links, " · ")), *body]
+            body.append(Part([Heading(2, title, slug(title)), *part.blocks], part.file))
+    first_screen = opening.first_screen(manifest, cases, leading, colours)
+    return [Part([*first_screen, Paragraph(separated(links, " · "))]), *body]
 
 
 def _cases(cases: list[Standings], colours: dict[str, str]) -> list[Block]:

@@ -7,7 +7,7 @@ from xbench.results.model import BackendInfo, Manifest, PipelineInfo
 _NOTE = (
     "The code that was measured, to use or to dispute. A stock pipeline is written as its framework's guide "
     "teaches, a tuned one for speed, and a classic one as an old benchmark had it; its author chose the label. "
-    "The argument holds the paths, batch size and worker count."
+    "The argument holds the paths, batch size and worker count. 'xbench export RUN ENTRY' prints one as a whole file."
 )
 _NOTE_ON_LOADERS = "The code that was measured: each loader's file, and the local modules that it imports."
 

@@ -35,8 +35,8 @@ class TerminalTable:
     figure_headers: list[str]
 
 
-def terminal_table(standings: Standings, columns: Sequence[Column] = ()) -> TerminalTable:
-    """The main table, or one of these columns for the ranked alone. Columns are dropped from the right to fit."""
+def terminal_table(standings: Standings, columns: Sequence[Column] = (), width: int = TERMINAL_WIDTH) -> TerminalTable:
+    """The main table, or one of these columns for the ranked alone. Columns are dropped to fit."""
     unranked = [] if columns else standings.unranked
     columns = columns or main_columns(standings, brief=True)
     headers = ["entry"] + [column.header for column in columns]
@@ -46,10 +46,10 @@ def terminal_table(standings: Standings, columns: Sequence[Column] = ()) -> Term
         rows.append([_short_name(row), *cells])
     for row in unranked:
         rows.append([_short_name(row), *_unranked_cells(standings, row, columns)])
-    count = _columns_that_fit([headers, *rows])
+    kept = _columns_that_fit(headers, rows, min(width, TERMINAL_WIDTH))
     return TerminalTable(
-        headers=headers[:count],
-        rows=[cells[:count] for cells in rows],
+        headers=[headers[index] for index in kept],
+        rows=[[cells[index] for index in kept] for cells in rows],
         figure_headers=[column.header for column in columns if column.is_figure],
     )
 
@@ -180,8 +180,12 @@ def _unranked_cells(standings: Standings, row: Row, columns: Sequence[Column]) -
     return cells
 
 
-def _columns_that_fit(rows: Sequence[Sequence[str]]) -> int:
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    while sum(widths) + _COLUMN_GAP * (len(widths) - 1) > TERMINAL_WIDTH:
-        widths.pop()
-    return len(widths)
+def _columns_that_fit(headers: Sequence[str], rows: Sequence[Sequence[str]], width: int) -> list[int]:
+    """They go from the right, but the label goes before the three figures or verdicts that follow it."""
+    widths = [max(map(len, column)) + _COLUMN_GAP for column in zip(headers, *rows, strict=True)]
+    kept = list(range(len(headers)))
+    if headers[1] in ("label", "data"):
+        kept.insert(4, kept.pop(1))
+    while len(kept) > 1 and sum(widths[index] for index in kept) - _COLUMN_GAP > width:
+        kept.pop()
+    return sorted(kept)

@@ -5,14 +5,23 @@ from itertools import cycle
 from xbench.results.model import Manifest
 
 # Fixed, so that these look the same in every report.
-_BUILT_IN = {"tensorflow": "#E69F00", "torch": "#0072B2", "caffe2": "#009E73"}
-_OTHERS = ["#CC79A7", "#56B4E9", "#D55E00", "#555555", "#F0E442"]
+_BUILT_IN = {
+    "tensorflow": "#E69F00",
+    "torch": "#0072B2",
+    "grain": "#009E73",
+    "datasets": "#CC79A7",
+    "webdataset": "#56B4E9",
+    # Grey, since raw cursors are a reference.
+    "caffe2": "#9AA0A6",
+}
+_OTHERS = ["#D55E00", "#009E73", "#CC79A7", "#56B4E9", "#555555", "#F0E442"]
 
 
 def backend_colours(manifest: Manifest) -> dict[str, str]:
     """By host, in the plan's order. A backend's second environment is a rival, and gets a colour of its own."""
     colours: dict[str, str] = {}
-    spare = cycle(_OTHERS)
+    taken = {_BUILT_IN.get(backend.name) for backend in manifest.backends}
+    spare = cycle(colour for colour in _OTHERS if colour not in taken)
     for case in manifest.plan:
         for entry in case.entries:
             if entry.host in colours:

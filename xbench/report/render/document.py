@@ -73,7 +73,14 @@ class Folded:
     anchor: str = ""
 
 
-Block = Heading | Paragraph | Bullets | Table | Charts | Code | Folded
+@dataclass(frozen=True)
+class Opening:
+    """On a wide screen, its chart stands beside the rest."""
+
+    blocks: Sequence["Block"]
+
+
+Block = Heading | Paragraph | Bullets | Table | Charts | Code | Folded | Opening
 
 
 def spans(text: Text) -> list[Span]:
@@ -96,9 +103,15 @@ def separated(parts: Sequence[Span], separator: str) -> list[str | Span]:
     return joined
 
 
-def charts_in(blocks: Sequence[Block]) -> Iterator[Chart]:
+def walk(blocks: Sequence[Block]) -> Iterator[Block]:
+    """The blocks, and those within them."""
     for block in blocks:
+        yield block
+        if isinstance(block, Folded | Opening):
+            yield from walk(block.blocks)
+
+
+def charts_in(blocks: Sequence[Block]) -> Iterator[Chart]:
+    for block in walk(blocks):
         if isinstance(block, Charts):
             yield from block.charts
-        elif isinstance(block, Folded):
-            yield from charts_in(block.blocks)

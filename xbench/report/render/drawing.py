@@ -27,6 +27,10 @@ MARGIN = 6
 HEADER_HEIGHT = 52
 ROW_HEIGHT = 25
 LEGEND_ROW_HEIGHT = 13
+GROUP_TITLE_HEIGHT = 16
+MOST_NAMED_BARS = 44
+# Before a bar, for its name.
+NAME_WIDTH = 84
 # After a bar, for its figure.
 FIGURE_WIDTH = 48
 
@@ -58,8 +62,17 @@ class Panel:
 
     title: str
     format: words.Formatter
-    # A share of 1 to mark; the panel then runs from 0 to 1.
+    # A value to mark. The panel then reaches at least 1.
     goal: float | None = None
+
+
+@dataclass(frozen=True)
+class Group:
+    """Bars that share a scale."""
+
+    title: str
+    panel: Panel
+    bars: Sequence[Bar]
 
 
 @dataclass(frozen=True)
@@ -85,6 +98,7 @@ class _Track:
     left: float
     length: float
     points_per_unit: float
+    thickness: float = 8
 
 
 def bars(title: str, subtitle: str, panels: Sequence[Panel], rows: Sequence[Bar]) -> str:
@@ -109,6 +123,48 @@ def bars(title: str, subtitle: str, panels: Sequence[Panel], rows: Sequence[Bar]
                         end = track.length
                     _place(figure, _text(track.left + end + 5, y - 3, panel.format(value.value)))
         return _svg(figure)
+
+
+def groups(title: str, subtitle: str, rows: Sequence[Group]) -> str:
+    """With many bars they are thin, and a legend takes the place of their names and figures."""
+    count = sum(len(group.bars) for group in rows)
+    is_crowded = count > MOST_NAMED_BARS
+    pitch = 4 if is_crowded else min(16, 385 / count)
+    legend = {bar.name: bar.colour for group in rows for bar in group.bars if is_crowded}
+    legend_height = LEGEND_ROW_HEIGHT * math.ceil(len(legend) / 3)
+    height = 36 + legend_height + GROUP_TITLE_HEIGHT * len(rows) + pitch * count
+    with _canvas(title, subtitle, height) as figure:
+        for index, (name, colour) in enumerate(legend.items()):
+            x = MARGIN + NAME_WIDTH * (index % 3)
+            y = height - 41 - LEGEND_ROW_HEIGHT * (index // 3)
+            _place(figure, Rectangle((x, y), 7, 7, facecolor=colour, linewidth=0))
+            _place(figure, _text(x + 10, y, words.clip(name, 16), size=8.5))
+        top = height - 32 - legend_height
+        for group in rows:
+            top -= GROUP_TITLE_HEIGHT
+            _place(figure, _text(MARGIN, top + 2, words.clip(group.title, 40), weight="bold"))
+            _place(figure, _text(WIDTH - MARGIN, top + 2, group.panel.title, GREY, size=8, ha="right"))
+            _draw_group(figure, group, top, pitch, is_named=not is_crowded)
+            top -= pitch * len(group.bars)
+        return _svg(figure)
+
+
+def _draw_group(figure: Figure, group: Group, top: float, pitch: float, is_named: bool) -> None:
+    values = [bar.values[0] for bar in group.bars]
+    left = MARGIN + NAME_WIDTH if is_named else MARGIN
+    length = WIDTH - MARGIN - FIGURE_WIDTH - left
+    track = _Track(left, length, length / _full_scale(group.panel, values), thickness=min(8, pitch - 1))
+    for index, (bar, value) in enumerate(zip(group.bars, values, strict=True)):
+        assert value
+        y = top - pitch * (index + 0.5) - 1
+        end = _draw_bar(figure, track, y, value, bar.colour)
+        if group.panel.goal:
+            _draw_goal(figure, track, y, group.panel.goal)
+            end = track.length
+        if is_named:
+            name = words.clip(bar.name, 18)
+            _place(figure, _text(MARGIN, y - 3, f"{name} ({bar.label})" if bar.label else name, size=8.5))
+            _place(figure, _text(left + end + 4, y - 3, group.panel.format(value.value), size=8.5))
 
 
 def curves(title: str, subtitle: str, lines: Sequence[Curve], x_axis: XAxis, panel: Panel) -> str:
@@ -146,8 +202,6 @@ def _caption(row: Bar) -> str:
 
 def _full_scale(panel: Panel, values: Sequence[Estimate | None]) -> float:
     """The value at which a bar fills its track."""
-    if panel.goal:
-        return 1
     known = [value for value in values if value]
     longest = max((value.value for value in known), default=0)
     reach = longest
@@ -155,13 +209,17 @@ def _full_scale(panel: Panel, values: Sequence[Estimate | None]) -> float:
         # One wild interval must not squash every bar; it ends in an arrow.
         if value.high > 0:
             reach = max(reach, min(value.high, 1.3 * longest))
+    if panel.goal:
+        return max(reach, 1)
     return reach or 1
 
 
 def _draw_bar(figure: Figure, track: _Track, y: float, value: Estimate, colour: str) -> float:
     """Returns how far it reaches, interval included."""
     width = max(value.value * track.points_per_unit, 0.8)
-    _place(figure, Rectangle((track.left, y - 4), width, 8, facecolor=colour, linewidth=0))
+    _place(
+        figure, Rectangle((track.left, y - track.thickness / 2), width, track.thickness, facecolor=colour, linewidth=0)
+    )
     if math.isnan(value.low):
         return width
     reach = value.high * track.points_per_unit
@@ -169,13 +227,14 @@ def _draw_bar(figure: Figure, track: _Track, y: float, value: Estimate, colour: 
     high = track.left + min(reach, track.length)
     arrow = 3 if reach > track.length + 0.01 else 0
     xs = [low, low, low, high, high - arrow, high, high - arrow]
-    ys = [y - 2, y + 2, y, y, y + 2, y, y - 2]
+    cap = track.thickness / 4
+    ys = [y - cap, y + cap, y, y, y + cap, y, y - cap]
     _place(figure, Line2D(xs, ys, color=INK, linewidth=0.7))
     return max(width, high - track.left)
 
 
 def _draw_goal(figure: Figure, track: _Track, y: float, goal: float) -> None:
-    x = track.left + goal * track.length
+    x = track.left + goal * track.points_per_unit
     _place(figure, Line2D([x, x], [y - 6, y + 6], color=GREY, linewidth=0.8, dashes=(2, 1)))
 
 

@@ -1,13 +1,13 @@
 """Blocks as a Markdown or HTML page, with text escaped as each needs."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from urllib.parse import quote
 
 import jinja2
 
 from xbench.report import words
-from xbench.report.render.document import Block, spans
+from xbench.report.render.document import Block, Folded, Heading, Text, spans, walk
 
 _MARKUP = re.compile(
     r"[\\`*\[\]|~$#]"
@@ -31,8 +31,21 @@ def html_fragment(blocks: Sequence[Block]) -> str:
     return str(vars(macros)["render"](blocks))
 
 
-def markdown(blocks: Sequence[Block]) -> str:
-    return _environment().get_template("report.md.j2").render(blocks=blocks)
+def markdown(blocks: Sequence[Block], elsewhere: Mapping[str, str] | None = None) -> str:
+    """`elsewhere` gives the file of each anchor that is not among these blocks."""
+    return _environment().get_template("report.md.j2").render(blocks=blocks, elsewhere=elsewhere or {})
+
+
+def markdown_files(blocks_by_file: Mapping[str, Sequence[Block]]) -> dict[str, str]:
+    homes = {}
+    for file, blocks in blocks_by_file.items():
+        for block in walk(blocks):
+            if isinstance(block, Heading | Folded):
+                homes[block.anchor] = file
+    texts = {}
+    for file, blocks in blocks_by_file.items():
+        texts[file] = markdown(blocks, {anchor: home for anchor, home in homes.items() if home != file})
+    return texts
 
 
 def _environment() -> jinja2.Environment:
@@ -47,6 +60,7 @@ def _environment() -> jinja2.Environment:
     environment.filters |= {
         "kind": _kind,
         "spans": spans,
+        "plain": _plain,
         "flat": _flatten,
         "printable": words.printable,
         "markdown": _escape_markdown,
@@ -58,6 +72,10 @@ def _environment() -> jinja2.Environment:
 
 def _kind(block: Block) -> str:
     return type(block).__name__
+
+
+def _plain(text: Text) -> str:
+    return _flatten("".join(span.text for span in spans(text)))
 
 
 def _flatten(text: str) -> str:

@@ -15,13 +15,16 @@ from xbench.scenarios.exercises import DELIVER_ALL, FOLLOW_OR_REFUSE, RECORDS, E
 from xbench.scenarios.settings import Settings
 
 _COLUMN_TYPES: dict[str, Literal["number", "text"]] = {"float": "number", "string": "text"}
+_DELIVERED_AS = {"number": "float32", "text": "text"}
 
 _DECODERS = Grid(
-    {"dtype": ["float", "string"], "columns": [4, 64, 256], "records": [5000]},
+    {"dtype": ["float"], "columns": [4, 64, 256], "records": [5000]},
     ("tensorflow/per_line", "tensorflow/fused", "torch/csv_module", "caffe2/line_cursor"),
     question=2,
     drained=True,
 )
+# Fewer records, since a row of 256 strings is 130 KiB.
+_STRING_DECODERS = replace(_DECODERS, values={"dtype": ["string"], "columns": [4, 64, 256], "records": [1024]})
 # Crossing into Python costs by the batch, so it shows in full here, and hides the decoders.
 _ONE_AT_A_TIME = replace(_DECODERS, values={"dtype": ["float"], "columns": [4], "batch_size": [1], "records": [5000]})
 _INTERLEAVING = Grid(
@@ -48,7 +51,7 @@ class Csv(Scenario[CsvWorkload]):
     presets: ClassVar[dict[str, list[Grid]]] = {
         "quick": [Grid()],
         "standard": [Grid(), Grid({"dtype": ["string"], "columns": [4]})],
-        "classic": [_DECODERS, _ONE_AT_A_TIME, _INTERLEAVING],
+        "classic": [_DECODERS, _STRING_DECODERS, _ONE_AT_A_TIME, _INTERLEAVING],
     }
 
     def relevant(self, settings: Settings) -> Settings:
@@ -70,6 +73,9 @@ class Csv(Scenario[CsvWorkload]):
 
     def miniature(self, work: CsvWorkload, records: int) -> Tables:
         return Tables(replace(work, files=[]), records, record_bytes=24, files=min(len(work.files), records // 2))
+
+    def columns(self, work: CsvWorkload) -> list[tuple[str, str]]:
+        return [(column.name, _DELIVERED_AS[column.type]) for column in work.columns]
 
     def shards(self, work: CsvWorkload) -> int:
         return len(work.files)

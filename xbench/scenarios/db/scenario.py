@@ -1,6 +1,6 @@
 """The db scenario's presets, data and exercises."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
@@ -36,10 +36,16 @@ class Db(Scenario[DbWorkload]):
     def miniature(self, work: DbWorkload, records: int) -> Database:
         return Database(replace(work, path=""), records, record_bytes=512)
 
+    def columns(self, work: DbWorkload) -> list[tuple[str, str]]:
+        return [("key", "bytes"), ("value", "bytes")]
+
     def stage(self, work: DbWorkload, scratch: Path) -> DbWorkload:
         stand_in = scratch / "store"
         stand_in.mkdir()
         return replace(work, path=FORMATS[work.format].stage(work.path, str(stand_in)))
+
+    def stand_ins(self, work: DbWorkload) -> dict[str, Callable[[str, str], str]]:
+        return {"path": FORMATS[work.format].stage}
 
     def exercises(self, folder: Path) -> Iterator[Exercise]:
         small: Settings = {"record_bytes": 20, "records": RECORDS}

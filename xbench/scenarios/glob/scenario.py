@@ -21,7 +21,7 @@ class Glob(Scenario[GlobWorkload]):
     presets: ClassVar[dict[str, list[Grid]]] = {
         "quick": [Grid({"files": [50]})],
         "standard": [Grid()],
-        "classic": [Grid({"files": [100, 10_000]}, question=1)],
+        "classic": [Grid({"files": [50, 2500]}, question=1)],
     }
     ranking = Ranking.FIRST_BATCH
     # TensorFlow lists the files while it builds.
@@ -34,6 +34,9 @@ class Glob(Scenario[GlobWorkload]):
 
     def miniature(self, work: GlobWorkload, records: int) -> Tree:
         return Tree(_NO_PATHS, records=8, files=8, width=2, depth=work.pattern.count("/") or 1)
+
+    def columns(self, work: GlobWorkload) -> list[tuple[str, str]]:
+        return [("path", "text")]
 
     def exercises(self, folder: Path) -> Iterator[Exercise]:
         yield Exercise("a partial batch", DELIVER_ALL, {"width": 3, "files": 7})

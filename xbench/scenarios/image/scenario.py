@@ -61,6 +61,9 @@ class Images(Scenario[ImageWorkload]):
     def adapt(self, dataset: Dataset, settings: Settings, progress: Progress) -> Dataset:
         return repacking.for_case(dataset, settings, progress)
 
+    def columns(self, work: ImageWorkload) -> list[tuple[str, str]]:
+        return [("image", "uint8 RGB"), ("label", "int")]
+
     def shards(self, work: ImageWorkload) -> int:
         if work.format == "folder":
             return 1

@@ -121,15 +121,15 @@ def _notes(loader: Traits) -> list[str]:
     found = loader.reading
     notes = []
     if found.first.ending is Ending.CYCLES:
-        notes.append("it never ends, so it is timed by windows")
+        notes.append("the epoch never ends, so it is timed by windows")
     elif found.first.ending is Ending.CUT and not found.batches:
-        notes.append(f"it had not ended after {found.first.records:,} records, so it is timed by windows")
+        notes.append(f"the epoch had not ended after {found.first.records:,} records, so it is timed by windows")
     if loader.keeps_its_order:
-        notes.append("its order is the same in every epoch")
+        notes.append("the order is the same in every epoch")
     if loader.repeats and not loader.repeats.are_of_workers:
-        notes.append(f"it goes through its records {loader.repeats.times} times before it ends")
+        notes.append(f"the records come {loader.repeats.times} times before the epoch ends")
     if found.is_one_shot:
-        notes.append("it gives one epoch only, so each epoch calls its function again, within the time measured")
+        notes.append("a loader gives one epoch only, so each epoch builds it again, within the time measured")
     if found.left_out:
         notes.append(f"{listed(found.left_out)} has no item for each record, and was not compared")
     return notes

@@ -47,6 +47,9 @@ class Parquet(Scenario[ParquetWorkload]):
     def miniature(self, work: ParquetWorkload, records: int) -> Tables:
         return AnyFields(replace(work, files=[]), records, files=min(len(work.files), records // 2, 8))
 
+    def columns(self, work: ParquetWorkload) -> list[tuple[str, str]]:
+        return [(field.name, f"list of {field.type}" if field.is_list else field.type) for field in work.fields]
+
     def shards(self, work: ParquetWorkload) -> int:
         return len(parquet.row_groups(work.files))
 

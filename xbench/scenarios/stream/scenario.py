@@ -63,6 +63,11 @@ class Stream(Scenario[StreamWorkload]):
         recipe = PlainLines if work.format == "text" else Shards
         return recipe(replace(work, files=[]), records, record_bytes, min(len(work.files), records // 2))
 
+    def columns(self, work: StreamWorkload) -> list[tuple[str, str]]:
+        if not work.features:
+            return [("record", "bytes")]
+        return [(feature.name, f"{feature.type}[{feature.length}]") for feature in work.features]
+
     def shards(self, work: StreamWorkload) -> int:
         return len(work.files)
 

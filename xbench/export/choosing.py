@@ -1,0 +1,76 @@
+"""The entry of a run that a user means."""
+
+from xbench.errors import XbenchError
+from xbench.results.model import Case, Entry, Manifest
+
+
+def choose(manifest: Manifest, entry_name: str, case_name: str | None) -> tuple[Case, Entry]:
+    cases = manifest.plan
+    if case_name is not None:
+        cases = _cases_named(cases, case_name)
+    found = _entries_named(cases, entry_name)
+    if not found:
+        names = [entry.name for case in cases for entry in case.entries]
+        where = "This run has" if case_name is None else f"The cases that match '{case_name}' have"
+        raise XbenchError(f"{where} no entry '{entry_name}'. Choose from: {_listed(names)}.")
+    in_cases = list(dict.fromkeys(case.name for case, _ in found))
+    if len(in_cases) > 1:
+        raise XbenchError(f"{entry_name} is in {len(in_cases)} cases. Give --case one of: {_listed(in_cases)}.")
+    if len(found) > 1:
+        raise XbenchError(f"{entry_name} has several entries. Choose from: {_listed([one.name for _, one in found])}.")
+    case, entry = found[0]
+    _require_exportable(case, entry)
+    return case, entry
+
+
+def _cases_named(cases: list[Case], name: str) -> list[Case]:
+    """By the whole name, or else by some of its words, as a report shortens it, or else by any part of it."""
+    exact = [case for case in cases if case.name == name]
+    by_words = [case for case in cases if set(name.split()) <= _words(case)]
+    # A report gives short names to its leading cases alone.
+    leading = [case for case in by_words if case.question is None]
+    by_part = [case for case in cases if name in case.name]
+    found = exact or leading or by_words or by_part
+    if not found:
+        raise XbenchError(f"This run has no case '{name}'. Choose from: {_listed([case.name for case in cases])}.")
+    return found
+
+
+def _words(case: Case) -> set[str]:
+    """Each setting with and without its key."""
+    words = set(case.name.split())
+    return words | {word.split("=", 1)[-1] for word in words}
+
+
+def _entries_named(cases: list[Case], name: str) -> list[tuple[Case, Entry]]:
+    """The number of workers may be left out."""
+    exact = []
+    of_pipeline = []
+    for case in cases:
+        for entry in case.entries:
+            if entry.name == name:
+                exact.append((case, entry))
+            elif f"{entry.backend}/{entry.pipeline}" == name and not entry.control_of:
+                of_pipeline.append((case, entry))
+            elif not entry.pipeline and name.startswith(f"{entry.backend}/"):
+                # A backend that did not load has one entry, with no pipeline.
+                of_pipeline.append((case, entry))
+    return exact or of_pipeline
+
+
+def _require_exportable(case: Case, entry: Entry) -> None:
+    if entry.has_servers:
+        problem = "starts servers, which one file can't do"
+    elif entry.status != "ok":
+        problem = f"did not run ({entry.status}: {entry.reason.rstrip('.')})"
+    else:
+        return
+    message = f"{entry.name} {problem}, so it can't be exported."
+    others = [other.name for other in case.entries if other.status == "ok" and not other.has_servers]
+    if others:
+        message += f" Choose from: {_listed(others)}."
+    raise XbenchError(message)
+
+
+def _listed(names: list[str]) -> str:
+    return ", ".join(f"'{name}'" for name in dict.fromkeys(names))

@@ -1,0 +1,67 @@
+"""`compare --markdown`: a comment for a pull request."""
+
+from xbench.report import words
+from xbench.report.comparison import wording
+from xbench.report.render import pages
+from xbench.report.render.document import Block, Bullets, Folded, Paragraph, Span, Table
+from xbench.results.comparison import Comparison, Outcome, Row
+
+_CHANGED = (Outcome.TOO_SLOW, Outcome.SLOWER, Outcome.SLOWER_ALLOWED, Outcome.MAYBE_TOO_SLOW, Outcome.FASTER)
+
+
+def render(comparison: Comparison) -> str:
+    blocks = _answer(comparison)
+    changed = []
+    for outcome in _CHANGED:
+        changed += comparison.having(outcome)
+    if changed:
+        blocks.append(_table(changed))
+    sources = wording.changed_sources(comparison)
+    if sources:
+        blocks += [Paragraph("Source changed:"), Bullets(sources)]
+    if comparison.rates:
+        blocks.append(Paragraph(" ".join([*wording.notes(comparison), wording.DRIFT])))
+    return pages.markdown(blocks + _folded(comparison))
+
+
+def _answer(comparison: Comparison) -> list[Block]:
+    sentences = [wording.tally(comparison)]
+    if comparison.problem:
+        sentences.insert(0, f"No answer. {comparison.problem}")
+    elif comparison.percent is not None:
+        sentences.insert(0, wording.answer(comparison))
+    first, *rest = sentences
+    blocks: list[Block] = [Paragraph([Span(first, strong=True), " ", *rest])]
+    faults = wording.faults(comparison)
+    if faults:
+        blocks.append(Bullets(faults))
+    return blocks
+
+
+def _folded(comparison: Comparison) -> list[Block]:
+    blocks: list[Block] = []
+    unchanged = comparison.having(Outcome.EQUIVALENT, Outcome.INCONCLUSIVE)
+    if unchanged:
+        blocks.append(Folded(f"No change shown: {_entries(unchanged)}", [_table(unchanged)]))
+    left_out = comparison.having(Outcome.NOT_COMPARED)
+    if left_out:
+        blocks.append(Folded(f"Not compared: {_entries(left_out)}", [Bullets(wording.not_compared(comparison))]))
+    differences = [(each.what, each.old, each.new) for each in comparison.differences]
+    if differences:
+        title = f"{words.count(len(differences), 'difference')} in machine, versions, method or files"
+        blocks.append(Folded(title, [Table(["what differs", "old", "new"], differences)]))
+    return blocks
+
+
+def _entries(rows: list[Row]) -> str:
+    return words.count(len(rows), "entry", "entries")
+
+
+def _table(rows: list[Row]) -> Table:
+    names = ["case", "entry", "outcome"]
+    headers = [*names, *wording.FIGURES]
+    cells = []
+    for row in rows:
+        assert row.rates
+        cells.append([row.case, row.entry, row.outcome.value, *wording.figures(row.rates)])
+    return Table(headers, cells, right=range(len(names), len(headers)))

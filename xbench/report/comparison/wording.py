@@ -1,0 +1,138 @@
+"""The sentences and cells that the terminal and the Markdown share."""
+
+import math
+import statistics
+from collections import defaultdict
+
+from xbench.report import words
+from xbench.results.comparison import Comparison, Outcome, Rates, Row
+from xbench.results.statistics import LEAST_ROUNDS
+
+# By importance, since a narrow terminal drops the last.
+FIGURES = ("new/old", "95% interval", "could catch", "old records/s", "new records/s")
+DRIFT = (
+    "Separate runs drift, and these intervals don't cover that. For a paired test, which sees far smaller changes, "
+    "run both versions in the same rounds with xbench versus."
+)
+# An entry that could fall further unnoticed is as good as unchecked.
+_LARGEST_FALL = 0.99
+
+
+def answer(comparison: Comparison) -> str:
+    """The gate's result. Empty where there is no gate, or no answer."""
+    if comparison.percent is None or comparison.problem:
+        return ""
+    too_slow = f"more than {comparison.percent:g}% slower"
+    if not comparison.failures:
+        return f"Passed: no entry was shown to be {too_slow}{_doubts(comparison)}."
+    causes = []
+    for outcome, cause in ((Outcome.BROKEN, "no longer ranked"), (Outcome.TOO_SLOW, too_slow)):
+        amount = comparison.counts[outcome]
+        if amount:
+            causes.append(f"{words.count(amount, 'entry is', 'entries are')} {cause}")
+    return f"Failed: {words.join(causes)}."
+
+
+def tally(comparison: Comparison) -> str:
+    counts = [(outcome.value, amount) for outcome, amount in comparison.counts.items() if amount]
+    return f"In the new run: {words.tally(counts) or 'no ranked entry'}."
+
+
+def notes(comparison: Comparison) -> list[str]:
+    """How far the answer can be trusted."""
+    found = []
+    if comparison.detectable_falls:
+        found.append(_sensitivity(comparison.detectable_falls))
+    if comparison.having(Outcome.MAYBE_TOO_SLOW):
+        found.append(
+            f"'{Outcome.MAYBE_TOO_SLOW.value}' does not fail the check, since noise could explain the fall. "
+            "More --rounds would tell."
+        )
+    for row in comparison.having(Outcome.INCONCLUSIVE):
+        if row.rates and row.rates.ratio.samples < LEAST_ROUNDS:
+            found.append(
+                f"To be called faster, slower or equivalent, an entry needs {LEAST_ROUNDS} rounds in both runs."
+            )
+            break
+    for name, is_unfinished in (("old", comparison.old_is_unfinished), ("new", comparison.new_is_unfinished)):
+        if is_unfinished:
+            found.append(f"The {name} run is unfinished, so some entries lack rounds.")
+    return found
+
+
+def figures(rates: Rates) -> list[str]:
+    """The cells under FIGURES."""
+    ratio = rates.ratio
+    interval = f"{words.ratio(ratio.low)} to {words.ratio(ratio.high)}"
+    if math.isnan(ratio.high):
+        interval = words.NONE
+    elif ratio.high > 1000 * ratio.value:
+        interval = "wide"
+    fall = words.optional(rates.detectable_fall, _fall)
+    return [words.ratio(ratio.value), interval, fall, words.rate(rates.old), words.rate(rates.new)]
+
+
+def faults(comparison: Comparison) -> list[str]:
+    """A line for each entry that is broken or too slow."""
+    found = []
+    for row in comparison.having(Outcome.BROKEN, Outcome.TOO_SLOW):
+        cause = row.reason
+        if row.rates:
+            cause = f"its rate fell by {1 - row.rates.ratio.value:.1%}"
+        found.append(f"{row.case}, {row.entry} is {row.outcome.value} ({cause})")
+    return found
+
+
+def not_compared(comparison: Comparison) -> list[str]:
+    """A line for the entries of a case that share a reason."""
+    entries = defaultdict(list)
+    for row in comparison.having(Outcome.NOT_COMPARED):
+        entries[row.case, row.reason].append(row.entry)
+    return [f"{case}, {words.join(names, most=3)}: {reason}" for (case, reason), names in entries.items()]
+
+
+def changed_sources(comparison: Comparison) -> list[str]:
+    """A line for the entries that share an edit."""
+    entries: dict[str, list[str]] = defaultdict(list)
+    for row in comparison.rows:
+        edited = words.join(row.changed_source, most=5)
+        is_compared = row.outcome is not Outcome.NOT_COMPARED
+        if edited and is_compared and row.entry not in entries[edited]:
+            entries[edited].append(row.entry)
+    return [f"{words.join(names, most=3)}: in {edited}" for edited, names in entries.items()]
+
+
+def _doubts(comparison: Comparison) -> str:
+    clauses = []
+    suspects = comparison.counts[Outcome.MAYBE_TOO_SLOW]
+    if suspects:
+        clauses.append(f"{words.count(suspects, 'entry', 'entries')} may be")
+    unchecked = sum(map(_is_unchecked, comparison.rows))
+    if unchecked:
+        clauses.append(f"{words.count(unchecked, 'entry', 'entries')} that the old run ranked could not be checked")
+    if not clauses:
+        return ""
+    return f", but {', and '.join(clauses)}"
+
+
+def _is_unchecked(row: Row) -> bool:
+    if row.rates:
+        fall = row.rates.detectable_fall
+        return fall is None or fall > _LARGEST_FALL
+    return row.old_status == "ok"
+
+
+def _sensitivity(falls: list[float]) -> str:
+    typical = _fall(statistics.median(falls))
+    worst = _fall(max(falls))
+    sentence = f"This comparison could catch a fall of {typical}, 4 times in 5"
+    if len(falls) > 1:
+        sentence += f", in a typical entry; in the noisiest, a fall of {worst}"
+    return f"{sentence}. It may miss a smaller one."
+
+
+def _fall(share: float) -> str:
+    """Rounded up, so as not to promise more than holds."""
+    if share > _LARGEST_FALL:
+        return f"over {_LARGEST_FALL:.0%}"
+    return f"{math.ceil(share * 100 - 1e-6)}%"

@@ -1,0 +1,106 @@
+"""The result of comparing two runs. A row has one outcome, and the counts and the exit status follow from those."""
+
+import math
+from dataclasses import dataclass, field
+from enum import Enum
+
+from xbench.results.differences import Difference
+from xbench.results.statistics import LEAST_ROUNDS, Estimate
+
+
+class Outcome(Enum):
+    """Worst first. The names, in lower case, are public; the values are the words that a reader sees."""
+
+    BROKEN = "broken"
+    TOO_SLOW = "too slow"
+    SLOWER = "slower"
+    SLOWER_ALLOWED = "slower but allowed"
+    MAYBE_TOO_SLOW = "maybe too slow"
+    FASTER = "faster"
+    EQUIVALENT = "equivalent"
+    INCONCLUSIVE = "inconclusive"
+    NOT_COMPARED = "not compared"
+
+
+@dataclass(frozen=True)
+class Rates:
+    old: float
+    new: float
+    # The new over the old.
+    ratio: Estimate
+    # As a share of the old rate. None where no fall could have been flagged.
+    detectable_fall: float | None
+
+
+@dataclass(frozen=True)
+class Row:
+    case: str
+    entry: str
+    outcome: Outcome
+    # Each is an entry's status, or "absent".
+    old_status: str
+    new_status: str
+    # Where both runs ranked it; and else why it has none.
+    rates: Rates | None = None
+    reason: str = ""
+    changed_source: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Comparison:
+    rows: list[Row]
+    differences: list[Difference]
+    # That of --fail-if-slower. None: there is no gate.
+    percent: float | None
+    old_is_unfinished: bool
+    new_is_unfinished: bool
+
+    def having(self, *outcomes: Outcome) -> list[Row]:
+        return [row for row in self.rows if row.outcome in outcomes]
+
+    @property
+    def counts(self) -> dict[Outcome, int]:
+        return {outcome: len(self.having(outcome)) for outcome in Outcome}
+
+    @property
+    def rates(self) -> list[Rates]:
+        return [row.rates for row in self.rows if row.rates]
+
+    @property
+    def detectable_falls(self) -> list[float]:
+        return [rates.detectable_fall for rates in self.rates if rates.detectable_fall is not None]
+
+    @property
+    def failures(self) -> list[Row]:
+        if self.percent is None:
+            return []
+        return self.having(Outcome.BROKEN, Outcome.TOO_SLOW)
+
+    @property
+    def problem(self) -> str:
+        """Why there is no answer, if there is none. A gate must not pass for lack of evidence."""
+        if self.failures:
+            return ""
+        if not (self.rates or self.having(Outcome.BROKEN)):
+            return (
+                "The runs have no ranked entry in common, with the same settings and data. To repeat the old run, "
+                "give its study.toml to --study."
+            )
+        if self.percent is None:
+            return ""
+        if self.new_is_unfinished:
+            return "--fail-if-slower needs all of the new run, which is unfinished. Go on with --resume."
+        if all(math.isnan(rates.ratio.high) for rates in self.rates):
+            return (
+                "--fail-if-slower needs intervals, and no entry has two rounds in both runs. Repeat them with "
+                f"--rounds {LEAST_ROUNDS} or more."
+            )
+        return ""
+
+    @property
+    def exit_status(self) -> int:
+        if self.failures:
+            return 1
+        if self.problem:
+            return 2
+        return 0

@@ -1,0 +1,39 @@
+"""How large a fall a comparison could have caught."""
+
+import math
+
+import numpy as np
+from scipy.special import chdtri, ndtr
+
+from xbench.results.statistics import Estimate
+
+POWER = 0.8
+_QUANTILES = (np.arange(40) + 0.5) / 40
+_BISECTIONS = 30
+
+
+def detectable_fall(ratio: Estimate, limit: float) -> float | None:
+    """The least true fall, as a share of the old rate, that is flagged with probability POWER at this scatter.
+
+    To be flagged, the estimate must be under `limit` and its whole interval under 1. None where there is no interval.
+    """
+    if math.isnan(ratio.high):
+        return None
+    if ratio.error == 0:
+        return 1 - limit
+    # A few rounds give only a rough scatter. So the power is averaged over the true errors that may lie behind this
+    # estimate (rows), and over what another pair of runs would estimate for each (columns).
+    scales = np.sqrt(chdtri(ratio.freedom, _QUANTILES) / ratio.freedom)
+    errors = ratio.error / scales[:, np.newaxis]
+    critical_value = math.log(ratio.high / ratio.value) / ratio.error
+    hurdles = np.maximum(critical_value * errors * scales, -math.log(limit))
+    too_small = 0.0
+    enough = float((hurdles + 2 * errors).max())
+    for _ in range(_BISECTIONS):
+        log_fall = (too_small + enough) / 2
+        power = ndtr((log_fall - hurdles) / errors).mean()
+        if power < POWER:
+            too_small = log_fall
+        else:
+            enough = log_fall
+    return 1 - math.exp(-enough)
