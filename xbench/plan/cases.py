@@ -76,6 +76,14 @@ def check_size(entries: int) -> None:
         raise XbenchError(f"This plan is past the limit of {limits.ENTRIES:,} entries. Sweep fewer values.")
 
 
+def is_too_large_unasked(one: Draft, study: Study) -> bool:
+    """Whether only a `records` that was meant for other scenarios makes it large."""
+    name = one.case.scenario
+    if one.recipe is None or study.scenarios or f"{name}.records" in study.set:
+        return False
+    return one.recipe.records > scenarios.get(name).most_records_unasked
+
+
 def as_warm(one: Draft, why: str) -> Draft:
     """For a case whose data can't be evicted."""
     warm = replace(

@@ -36,6 +36,7 @@ class Planner:
         self.own = [read(self._with_scenario(spec)) for spec in study.data]
         named = [cases.Own(own.dataset.scenario, own.dataset.name) for own in self.own]
         self.drafts = loaders.draft(study) if study.loaders else cases.draft(study, named, cpus)
+        self._leave_out_unasked()
         if study.step:
             step = os.path.basename(study.step)
             self.drafts = [replace(draft, case=replace(draft.case, step=step)) for draft in self.drafts]
@@ -81,6 +82,18 @@ class Planner:
                 settled[draft.case.name] = draft
         self.drafts = list(settled.values())
         self._recipes = {draft.case.name: draft.recipe for draft in self.drafts if draft.recipe}
+
+    def _leave_out_unasked(self) -> None:
+        kept = []
+        for draft in self.drafts:
+            if cases.is_too_large_unasked(draft, self.study):
+                self.observer.warn(
+                    f"Leaving out '{draft.case.name}', whose records are too large to generate so many unasked. "
+                    f"To run it, name {draft.case.scenario} in --scenarios or set {draft.case.scenario}.records."
+                )
+            else:
+                kept.append(draft)
+        self.drafts = kept
 
     def _with_scenario(self, spec: DataSpec) -> DataSpec:
         """A single --scenarios says how to read the data, where the data doesn't say itself."""

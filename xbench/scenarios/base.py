@@ -1,5 +1,6 @@
 """What a scenario defines."""
 
+import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, auto
@@ -51,6 +52,8 @@ class Scenario(Generic[Work]):
     # What an entry must pass, in order, before it is timed.
     proofs: ClassVar[tuple[Proof, ...]] = EXACT
     builds_each_pass: ClassVar[bool] = False
+    # Where records are large: with more of them, a run that names no scenarios leaves this one out.
+    most_records_unasked: ClassVar[float] = math.inf
 
     def recipe(self, settings: Settings, scale: float) -> Recipe[Work]:
         """The data for a case. `scale` multiplies the number of records, where the settings don't give it."""
