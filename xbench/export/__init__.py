@@ -27,7 +27,8 @@ def export(run: Run, entry_name: str, case_name: str | None = None) -> Exported:
     manifest = run.manifest
     case, entry = choose(manifest, entry_name, case_name)
     trials = [trial for trial in run.lines if (trial.case, trial.entry) == (case.name, entry.name)]
-    backend = next(each for each in manifest.backends if each.key == entry.host)
+    backend = manifest.backend_of(entry)
+    assert backend
     warnings = _verdict(entry, trials)
     if manifest.study.get("loaders"):
         loader = LoaderFile(manifest, entry)

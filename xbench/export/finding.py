@@ -104,7 +104,8 @@ def _decorator_constants(statement: ast.stmt) -> Iterator[object]:
 def changed(found: Found, backend: BackendInfo, scenario: str) -> list[str]:
     """The names of the stored functions and classes that are no longer as they were."""
     name = found.pipeline.name
-    stored = next(each for each in backend.pipelines if (each.scenario, each.name) == (scenario, name))
+    stored = backend.pipeline(scenario, name)
+    assert stored
     names = []
     if not _has(found.pipeline.module, stored.source):
         names.append(name)

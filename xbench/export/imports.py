@@ -6,15 +6,10 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from importlib.util import resolve_name
 
-# Those that PyPI has under another name than their module's.
-_PACKAGES = {
-    "PIL": "pillow",
-    "cv2": "opencv-python",
-    "cykooz_resizer": "cykooz-resizer",
-    "google": "protobuf",
-    "google_crc32c": "google-crc32c",
-    "sklearn": "scikit-learn",
-}
+from xbench.trial.describe import PACKAGE_NAMES
+
+# Stored runs list these two by the names of their imports, so only an export renames them.
+_PACKAGES = PACKAGE_NAMES | {"cykooz_resizer": "cykooz-resizer", "google_crc32c": "google-crc32c"}
 
 
 @dataclass(frozen=True, order=True)

@@ -91,11 +91,11 @@ def _stand_in(entry: Entry, entries: dict[str, Measured], old: Manifest, new: Ma
     for each in unloaded:
         if each.entry.host == entry.host:
             return each
-    if differences.backend_of(new, entry):
+    if new.backend_of(entry):
         return None
     # A plugin that can't load goes by the name of its file, which the old run need not know.
     for each in unloaded:
-        is_unknown = differences.backend_of(old, each.entry) is None
+        is_unknown = old.backend_of(each.entry) is None
         if is_unknown and _is_plugin_file(each.entry, new):
             return each
     return None
@@ -160,10 +160,10 @@ def _explain(pair: _Pair, new: Manifest) -> tuple[Outcome, str]:
 
 def _was_removed(pair: _Pair, new: Manifest) -> bool:
     """A run records all of a backend's pipelines, entered or not; but of a user's loaders, only those named."""
-    backend = differences.backend_of(new, pair.entry)
+    backend = new.backend_of(pair.entry)
     if backend is None or new.study.get("loaders"):
         return False
-    return differences.pipeline_of(backend, pair.case, pair.entry) is None
+    return backend.pipeline(pair.case.scenario, pair.entry.pipeline) is None
 
 
 def _is_unfinished(run: Run) -> bool:

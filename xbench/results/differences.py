@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 
-from xbench.results.model import BackendInfo, Case, Entry, Manifest, PipelineInfo
+from xbench.results.model import Case, Entry, Manifest
 from xbench.results.run import Run
 
 
@@ -39,26 +39,12 @@ def changed_source(old: Manifest, new: Manifest, case: Case, entry: Entry) -> li
     return changed
 
 
-def backend_of(manifest: Manifest, entry: Entry) -> BackendInfo | None:
-    for backend in manifest.backends:
-        if backend.key == entry.host:
-            return backend
-    return None
-
-
-def pipeline_of(backend: BackendInfo, case: Case, entry: Entry) -> PipelineInfo | None:
-    for pipeline in backend.pipelines:
-        if pipeline.scenario == case.scenario and pipeline.name == entry.pipeline:
-            return pipeline
-    return None
-
-
 def _sources(manifest: Manifest, case: Case, entry: Entry) -> dict[str, str]:
     """By name. Empty where the run did not record the pipeline's source."""
-    backend = backend_of(manifest, entry)
+    backend = manifest.backend_of(entry)
     if backend is None:
         return {}
-    pipeline = pipeline_of(backend, case, entry)
+    pipeline = backend.pipeline(case.scenario, entry.pipeline)
     if pipeline is None or not pipeline.source:
         return {}
     sources = {pipeline.name: pipeline.source}

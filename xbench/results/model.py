@@ -58,6 +58,12 @@ class BackendInfo:
     def key(self) -> str:
         return f"{self.name}@{self.environment}" if self.environment else self.name
 
+    def pipeline(self, scenario: str, name: str) -> PipelineInfo | None:
+        for pipeline in self.pipelines:
+            if pipeline.scenario == scenario and pipeline.name == name:
+                return pipeline
+        return None
+
 
 @dataclass(frozen=True)
 class Entry:
@@ -196,6 +202,12 @@ class Manifest:
     versions: dict[str, str]
     # By case. On a cluster, a case's dataset is known once the case has begun.
     datasets: dict[str, DatasetInfo]
+
+    def backend_of(self, entry: Entry) -> BackendInfo | None:
+        for backend in self.backends:
+            if backend.key == entry.host:
+                return backend
+        return None
 
 
 @dataclass(frozen=True)

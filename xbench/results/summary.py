@@ -170,9 +170,9 @@ class _CaseRows:
         if one.proof:
             # A window never reaches the end of its pass, so the proof's stands unless a timed trial has one.
             row |= _fields(one.proof, ["peak_memory_mb", "mapped_memory_mb", "mixing", "end_of_pass_s"])
-        for backend in self.manifest.backends:
-            if backend.key == entry.host:
-                row |= _fields(backend, ["import_s", "import_memory_mb"])
+        backend = self.manifest.backend_of(entry)
+        if backend:
+            row |= _fields(backend, ["import_s", "import_memory_mb"])
         row |= _timings(one) | _resources(one.timed) | _slowest_rank(one.timed)
         return row | {"cores_to_feed": _cores_to_feed(row, one.timed)}
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from xbench.report import words
-from xbench.report.findings import decision
+from xbench.report.findings import decision, ranking
 from xbench.report.findings.standings import UTILISATION, WAIT, Gap, Row, Standings, best_first
 from xbench.results.statistics import MARGIN
 
@@ -71,7 +71,7 @@ class Advice:
             return (
                 f"{decision.outcome(self.best)}, where the stock {self.stock.name} has {decision.outcome(self.stock)}"
             )
-        quality = "as quick to start" if self.standings.metric is WAIT else "as fast"
+        quality = ranking.quality(self.standings.metric)
         if self.may_gain:
             return f"it measured {self.gain.format()} {quality} as the stock {self.stock.name}, which is no verdict"
         return f"{self.gain.format()} {quality} as the stock {self.stock.name}"
@@ -80,12 +80,13 @@ class Advice:
     def how(self) -> str:
         """What the chosen pipeline does, in its author's words."""
         entry = self.choice.entry
-        for backend in self.standings.manifest.backends:
-            for pipeline in backend.pipelines:
-                found = backend.key, pipeline.scenario, pipeline.name
-                if found == (entry.host, self.standings.case.scenario, entry.pipeline):
-                    return words.one_line(pipeline.doc).replace("`", "")
-        return ""
+        backend = self.standings.manifest.backend_of(entry)
+        if backend is None:
+            return ""
+        pipeline = backend.pipeline(self.standings.case.scenario, entry.pipeline)
+        if pipeline is None:
+            return ""
+        return words.one_line(pipeline.doc).replace("`", "")
 
 
 def by_framework(cases: Sequence[Standings]) -> dict[str, list[Advice]]:
@@ -110,7 +111,7 @@ def most_telling(advice: Sequence[Advice], most: int) -> list[Advice]:
 def _advice(standings: Standings, rows: Sequence[Row]) -> Advice:
     best = _first_choice(standings, rows)
     assert best
-    stock = _first_choice(standings, [row for row in rows if row.entry.label == "stock"])
+    stock = _first_choice(standings, [row for row in rows if row in standings.stock])
     if stock is None or len(rows) == 1:
         return Advice(standings, best, stock, None, is_alone=len(rows) == 1)
     return Advice(standings, best, stock, standings.gap(best, stock, standings.metric))

@@ -41,8 +41,7 @@ def on_quoted_entries(standings: Standings) -> list[str]:
     """Those about a backend's best entry, or a framework's best stock one."""
     if not standings.ranked:
         return []
-    stock = [row for row in standings.adoptable if row.entry.label == "stock"]
-    quoted = [*standings.best_entries().values(), *best_of_each_backend(stock, standings.metric).values()]
+    quoted = [*standings.best_entries().values(), *best_of_each_backend(standings.stock, standings.metric).values()]
     return _on_entries(standings, [row for row in standings.rivals if row in quoted])
 
 

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from operator import attrgetter
 
 from xbench.report import words
 from xbench.report.findings import decision, ranking
@@ -37,24 +38,16 @@ def headline(cases: Sequence[Standings]) -> list[str]:
     if any(standings.is_of_loaders for standings in cases):
         return _case_by_case(cases, names)
 
-    best = _leaders(on_speed, names, "With each framework's best pipeline", _adoptable)
+    best = _leaders(on_speed, names, "With each framework's best pipeline", attrgetter("adoptable"))
     feeding = _feeding(with_step, names)
     stock = []
-    if best and any(_stock(standings) != standings.adoptable for standings in on_speed):
-        stock = _leaders(on_speed, names, "With stock pipelines alone", _stock)
+    if best and any(standings.stock != standings.adoptable for standings in on_speed):
+        stock = _leaders(on_speed, names, "With stock pipelines alone", attrgetter("stock"))
     cursors = _against_cursors(on_speed, names)
     first = best + feeding or _case_by_case(cases, names)
     if len(first + stock + cursors) > _MOST_SENTENCES:
         stock = []
     return (first + stock + cursors)[:_MOST_SENTENCES]
-
-
-def _adoptable(standings: Standings) -> list[Row]:
-    return standings.adoptable
-
-
-def _stock(standings: Standings) -> list[Row]:
-    return [row for row in standings.adoptable if row.entry.label == "stock"]
 
 
 def _case_by_case(cases: Sequence[Standings], names: Names) -> list[str]:

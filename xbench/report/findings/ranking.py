@@ -46,7 +46,7 @@ class Lead:
 
     @property
     def margin(self) -> str:
-        return self.gap.format(f" {_quality(self.standings.metric)}", inverse=True)
+        return self.gap.format(f" {quality(self.standings.metric)}", inverse=True)
 
 
 def lead(standings: Standings, rows: Sequence[Row]) -> Lead | None:
@@ -156,8 +156,8 @@ def _ties(verdicts: dict[Row, str], outsider: Row | None) -> str:
 
 def _margin(standings: Standings, best: Row, beaten: Row, metric: Metric) -> str:
     gap = standings.gap(beaten, best, metric)
-    return gap.format(f" {_quality(metric)} as {beaten.name}", inverse=True)
+    return gap.format(f" {quality(metric)} as {beaten.name}", inverse=True)
 
 
-def _quality(metric: Metric) -> str:
+def quality(metric: Metric) -> str:
     return "as quick to start" if metric is WAIT else "as fast"

@@ -125,7 +125,8 @@ class Standings:
     - `ranked`: those that were verified and timed;
     - `rivals`: without controls, which are copies of other entries;
     - `contenders`: without a cluster case's local references;
-    - `adoptable`: without the raw `cursors`, unless there is nothing else.
+    - `adoptable`: without the raw `cursors`, unless there is nothing else;
+    - `stock`: without the pipelines of other labels.
     """
 
     def __init__(self, run: Run, case: Case) -> None:
@@ -139,6 +140,7 @@ class Standings:
         self.contenders = [row for row in self.rivals if not self.is_reference(row)]
         frameworks = [row for row in self.contenders if self.is_of_loaders or row.entry.backend != CURSORS]
         self.adoptable = frameworks or self.contenders
+        self.stock = [row for row in self.adoptable if row.entry.label == "stock"]
         self.cursors = [row for row in self.contenders if row not in self.adoptable]
         self.family = statistics.Family(len(self.ranked))
         self.metric = self._deciding_metric()
