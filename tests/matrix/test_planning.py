@@ -1,3 +1,5 @@
+import sys
+
 import pytest
 
 from xbench import XbenchError
@@ -5,6 +7,7 @@ from xbench.datasets import generate
 from xbench.launch import assemble
 from xbench.matrix import cases, entries
 from xbench.results.model import BackendInfo, PipelineInfo
+from xbench.scenarios.image import packing
 
 
 def pipeline(scenario, name, label="stock", supports=(), standard=True):
@@ -27,8 +30,8 @@ BACKENDS = [
 ]
 
 
-def drafts(own=(), **choices):
-    found = cases.draft(assemble(choices), own, 4)
+def drafts(own=(), cpus=4, **choices):
+    found = cases.draft(assemble(choices), own, cpus)
     generate.check_limits([each.recipe for each in found if each.recipe])
     return found
 
@@ -51,6 +54,52 @@ def test_the_standard_cases():
         "csv dtype=string columns=4",
         "db format=lmdb record_bytes=4096",
     ]
+
+
+def test_images_and_parquet_are_shuffled_unless_that_is_turned_off():
+    formats = packing.writable_formats()
+    assert formats[:4] == ["folder", "tar", "tfrecord", "parquet"]
+    assert names(scenarios="image") == [f"image format={name} shuffle=256" for name in formats]
+    assert names(scenarios="parquet", preset="quick") == ["parquet table=clicks shuffle=4096"]
+    assert names(own=[cases.Own("image", "mine")]) == ["image data=mine shuffle=256"]
+    assert names(scenarios="image", set=["shuffle=0", "format=tar"]) == ["image format=tar"]
+
+
+def test_array_record_needs_its_library(monkeypatch):
+    monkeypatch.setitem(sys.modules, "array_record", None)
+    assert "array_record" not in packing.writable_formats()
+    with pytest.raises(XbenchError, match="pip install array-record"):
+        drafts(scenarios="image", set=["format=array_record"])
+
+
+@pytest.mark.parametrize("cpus", [2, 16, 64])
+@pytest.mark.parametrize("choices", [{}, {"preset": "publish"}, {"set": ["latency_ms=20"]}, {"set": ["ranks=3"]}])
+def test_workers_may_use_every_cpu_and_each_has_a_file(cpus, choices):
+    found = drafts(cpus=cpus, scenarios="csv,stream,image,parquet", **choices)
+    for each in found:
+        readers = max(each.workers) * each.case.ranks
+        assert max(each.workers) >= cpus
+        assert each.recipe.files >= readers
+        assert each.recipe.records >= readers * each.case.batch_size
+    assert [each.case.name for each in found] == names(scenarios="csv,stream,image,parquet", **choices)
+
+
+def test_data_grows_only_past_eight_readers_and_never_against_a_setting():
+    def shape(cpus, *settings):
+        (one,) = drafts(cpus=cpus, scenarios="parquet", set=["table=clicks", *settings])
+        assert one.case.settings["files"] == one.recipe.files
+        return one.recipe.records, one.recipe.files
+
+    assert [shape(2), shape(8), shape(64)] == [(2**15, 4), (2**15, 8), (2**18, 64)]
+    assert [shape(64, "files=4"), shape(64, "records=10")] == [(2**18, 4), (10, 10)]
+    (large,) = drafts(cpus=64, scenarios="db", set=["record_bytes=4MB"])
+    assert large.recipe.records == 2048
+
+
+def test_the_cases_of_a_sweep_read_the_same_data():
+    warm, slow = drafts(scenarios="image", set=["format=tar", "latency_ms=0,20"])
+    assert (warm.workers, slow.workers) == ([4], [4, 16])
+    assert warm.recipe == slow.recipe
 
 
 def test_a_kind_picks_among_the_cases_and_other_settings_multiply_them():

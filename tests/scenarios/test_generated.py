@@ -6,7 +6,7 @@ import pytest
 
 from xbench.core.dataset import DataSpec
 from xbench.datasets import generate
-from xbench.formats import shards
+from xbench.formats import images, shards
 from xbench.launch import assemble
 from xbench.matrix import cases
 from xbench.scenarios.ingest import ingest
@@ -40,6 +40,18 @@ def test_the_files_hold_what_was_drawn_and_every_record_differs(tmp_path, scenar
     assert len(np.unique(np.fromfile(dataset.hashes, np.uint64))) == 300
     assert generated(tmp_path / "b", scenario, **settings).digest == dataset.digest
     assert generated(tmp_path / "c", scenario, seed=1, **settings).digest != dataset.digest
+
+
+def test_array_records_hold_the_examples_of_the_tfrecords(tmp_path):
+    module = pytest.importorskip("array_record.python.array_record_module")
+    ours = generated(tmp_path / "a", "image", format="array_record", records=5, files=2)
+    theirs = generated(tmp_path / "b", "image", format="tfrecord", records=5, files=2)
+    records = []
+    for path in ours.files:
+        reader = module.ArrayRecordReader(path)
+        assert "group_size:1," in reader.writer_options_string()
+        records += [images.parse_example(record, ours.workload) for record in reader.read_all()]
+    assert records == list(images.one_epoch(theirs.workload))
 
 
 def test_floats_are_spelled_as_in_the_classic_benchmark(tmp_path):

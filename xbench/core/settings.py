@@ -108,9 +108,7 @@ def common(batch_size: int = 256) -> tuple[Setting, ...]:
     """Return the settings that every scenario has."""
     return (
         Setting("batch_size", batch_size, "records in a batch", most=10**8),
-        Setting(
-            "workers", None, "threads or processes, where a pipeline has them; the CPUs, up to 8", Role.KNOB, most=1024
-        ),
+        Setting("workers", None, "threads or processes, where a pipeline has them; one a CPU", Role.KNOB, most=1024),
         Setting("cache", "warm", "cold evicts the data from the page cache before each pass", choices=("warm", "cold")),
         *SLOW_STORAGE,
         Setting("allocator", "retain", "retain has glibc keep freed memory for reuse", choices=("retain", "system")),

@@ -12,7 +12,7 @@ from xbench.core import limits
 from xbench.core.errors import XbenchError
 from xbench.core.settings import Role, Settings, spell
 from xbench.datasets.generate import Recipe
-from xbench.matrix import overrides
+from xbench.matrix import overrides, sizing
 from xbench.matrix.overrides import Overrides
 from xbench.matrix.study import MatrixStudy
 from xbench.results.model import Case
@@ -100,6 +100,12 @@ def _given_settings(study: MatrixStudy, names: Sequence[str]) -> Overrides:
     return given
 
 
+def _doubling(least: int, most: int) -> list[int]:
+    """List the powers of two from `least` up to `most`, and then `most` itself."""
+    powers = [2**exponent for exponent in range(most.bit_length())]
+    return [*(count for count in powers if least <= count < most), most]
+
+
 class _Drafter:
     """A drafter makes the cases of one input under one preset."""
 
@@ -118,17 +124,35 @@ class _Drafter:
         # A chosen kind has already picked its grid.
         swept = {key: values for key, values in self.chosen.items() if key not in self.scenario.kinds}
         for grid in self._grids():
-            values = self._preset_sweeps() | grid.values | swept
-            workers = [int(count) for count in values.pop("workers")]
-            limits.check_entries(math.prod(map(len, values.values())))
-            for combination in product(*values.values()):
-                yield self._draft(dict(zip(values, combination, strict=True)), grid, workers)
+            values = self._preset_values() | grid.values | swept
+            # The cases of a sweep all read the same data, so it must suit the one with the most readers.
+            most_workers = max(self._workers(values, has_latency=any(values.get("latency_ms", []))))
+            most_ranks = max(map(int, values.get("ranks", [1])))
+            of_cases = {key: each for key, each in values.items() if key != "workers"}
+            limits.check_entries(math.prod(map(len, of_cases.values())))
+            for combination in product(*of_cases.values()):
+                given = dict(zip(of_cases, combination, strict=True))
+                workers = self._workers(values, has_latency=bool(given.get("latency_ms")))
+                yield self._draft(given, grid, workers, readers=most_workers * most_ranks)
 
-    def _preset_sweeps(self) -> Overrides:
-        if not self.preset.thorough:
-            return {"workers": [min(self.cpus, 8)]}
-        fewer = [count for count in (1, 2, 4, 8, 16, 32) if count < self.cpus]
-        return {"workers": [*fewer, self.cpus], "batch_size": [self.defaults["batch_size"], _SWEPT_BATCH_SIZE]}
+    def _preset_values(self) -> Overrides:
+        values = {key: [value] for key, value in self.scenario.as_in_training.items()}
+        if self.preset.thorough:
+            values["batch_size"] = [self.defaults["batch_size"], _SWEPT_BATCH_SIZE]
+        return values
+
+    def _workers(self, values: Overrides, has_latency: bool) -> list[int]:
+        """Return the numbers of workers to try. With a latency they outnumber the CPUs, since waiting needs none."""
+        if "workers" in values:
+            return [int(count) for count in values["workers"]]
+        if self.preset.thorough and has_latency:
+            return _doubling(min(self.cpus, 8), max(64, 4 * self.cpus))
+        if self.preset.thorough:
+            return _doubling(1, self.cpus)
+        if has_latency:
+            fewest = max(self.cpus, 4)
+            return [fewest, 4 * fewest]
+        return [self.cpus]
 
     def _grids(self) -> Iterator[Grid]:
         """Yield the preset's grids that have the chosen kinds. For a kind that none has, the first stands in."""
@@ -148,29 +172,23 @@ class _Drafter:
         values = {key: [default] for key, default in self.defaults.items()} | grid.values
         return all(value in values[key] for key, value in wanted.items())
 
-    def _draft(self, values: Settings, grid: Grid, workers: list[int]) -> Draft:
+    def _draft(self, values: Settings, grid: Grid, workers: list[int], readers: int) -> Draft:
         settings = self.scenario.relevant(self.defaults | values)
-        recipe = None
-        if self.is_generated:
-            recipe = self.scenario.recipe(settings, self.preset.scale)
-        else:
+        if not self.is_generated:
             of_data = {each.name for each in self.settings if each.role is Role.DATA}
             of_data -= self.chosen.keys() & set(self.scenario.repacks)
             settings = {key: value for key, value in settings.items() if key not in of_data}
         case = Case(self._name(settings), self.source.scenario, settings, [], self.source.data)
         case = replace(case, proof_records=self.preset.proof_records, step=self.step)
+        recipe = None
         if self.is_generated:
-            case = replace(case, question=grid.question, drained=grid.drained)
-        if case.latency_ms and "workers" not in self.chosen | grid.values:
-            workers = self._waiting_workers(workers)
+            # The name is already made, so that a case has the same one on any machine. A classic question's data is
+            # part of the question.
+            if grid.question is None:
+                settings = sizing.for_readers(self.scenario, settings, values, self.preset.scale, readers)
+            recipe = self.scenario.recipe(settings, self.preset.scale)
+            case = replace(case, settings=settings, question=grid.question, drained=grid.drained)
         return Draft(case, workers, self.preset, grid.pipelines, recipe, frozenset(self.chosen))
-
-    def _waiting_workers(self, usual: list[int]) -> list[int]:
-        """Return the numbers of workers to try with a latency. A worker that waits needs no CPU."""
-        if self.preset.thorough:
-            return [count for count in (1, 2, 4, 8, 16, 32, 64) if count >= min(usual[-1], 8)]
-        fewest = max(usual[-1], 4)
-        return [fewest, 4 * fewest]
 
     def _name(self, settings: Settings) -> str:
         words = [self.source.scenario]

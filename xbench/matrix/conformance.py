@@ -84,7 +84,10 @@ class Suite:
             yield entry.pipeline, finding
 
     def _planner(self, scenario: str, exercise: Exercise) -> Planner:
-        settings = {"batch_size": 16, "workers": 2} | exercise.settings
+        # An exercise demands only what it names, so that a pipeline which can't shuffle is still proved on the rest.
+        demanded = scenarios.get(scenario).as_in_training
+        plain = {each.name: each.default for each in scenarios.settings_of(scenario) if each.name in demanded}
+        settings = plain | {"batch_size": 16, "workers": 2} | exercise.settings
         choices = {
             "scenarios": [scenario],
             "set": {key: [value] for key, value in settings.items()},

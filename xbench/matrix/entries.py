@@ -153,8 +153,6 @@ def _belongs(draft: Draft, backend: BackendInfo, pipeline: PipelineInfo, study: 
     if pipeline.label == "classic":
         # Setting a knob of the scenario's own brings in the pipelines that have it.
         return bool(scenarios.own_knobs(pipeline.scenario) & draft.chosen & set(pipeline.supports))
-    if draft.case.latency_ms and "latency_ms" in pipeline.supports:
-        return True
     # One that loses on speed may yet be the one that keeps a step fed.
     if pipeline.standard or study.pipelines or draft.case.has_step:
         return True

@@ -48,6 +48,8 @@ class Scenario(Generic[Work]):
     repacks: ClassVar[tuple[str, ...]] = ()
     # The grids of "quick", "standard" and "classic".
     presets: ClassVar[dict[str, list[Grid]]]
+    # Every case has these settings, on a user's data too, unless its grid or --set says otherwise.
+    as_in_training: ClassVar[Settings] = {}
     ranking: ClassVar[Ranking] = Ranking.RATE
     # An entry must pass these, in order, before it is timed.
     proofs: ClassVar[tuple[Proof, ...]] = EXACT

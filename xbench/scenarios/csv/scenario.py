@@ -41,7 +41,7 @@ _INTERLEAVING = Grid(
     (
         "tensorflow/flat_map_batch_decode",
         "tensorflow/interleave_map_and_batch",
-        "torch/arrow_threads",
+        "torch/arrow_workers",
         "caffe2/line_cursor",
     ),
     question=3,

@@ -1,7 +1,9 @@
 """Writers of pictures in each format."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing
 from dataclasses import replace
+from importlib.util import find_spec
 from itertools import islice
 from pathlib import Path
 from typing import BinaryIO
@@ -9,6 +11,7 @@ from typing import BinaryIO
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from xbench.core.errors import XbenchError
 from xbench.core.workloads.image import ImageWorkload
 from xbench.datasets import synthetic
 from xbench.formats import pixels, tar, tfrecord
@@ -25,11 +28,22 @@ _USUAL_KEYS = {
     "tar": ("jpg", "cls"),
     "tfrecord": ("image/encoded", "image/class/label"),
     "parquet": ("image", "label"),
+    "array_record": ("image/encoded", "image/class/label"),
 }
+
+
+def writable_formats() -> list[str]:
+    """List the formats that this installation can write. ArrayRecord's library comes with Grain."""
+    formats = list(_USUAL_KEYS)
+    if not find_spec("array_record"):
+        formats.remove("array_record")
+    return formats
 
 
 def as_format(work: ImageWorkload, format: str) -> ImageWorkload:
     """Return an empty layout in this format, with its usual keys."""
+    if format not in writable_formats():
+        raise XbenchError(f"format={format} needs array-record, which is not installed: pip install array-record")
     image_key, label_key = _USUAL_KEYS[format]
     return replace(work, format=format, files=[], labels=[], image_key=image_key, label_key=label_key)
 
@@ -42,15 +56,31 @@ def write(pictures: Iterable[Picture], layout: ImageWorkload, folder: Path, shar
     files = []
     for index, count in enumerate(filter(None, shards)):
         path = synthetic.shard_path(folder, index, layout.format, None)
-        with open(path, "wb") as file:
-            if layout.format == "tar":
-                tar.write(file, _members(islice(numbered, count), layout))
-            elif layout.format == "parquet":
-                _write_parquet(file, islice(numbered, count), layout)
-            else:
-                tfrecord.write(file, _examples(islice(numbered, count), layout))
+        _write_shard(path, islice(numbered, count), layout)
         files.append(path)
     return replace(layout, files=files)
+
+
+def _write_shard(path: str, numbered: Iterable[tuple[int, Picture]], layout: ImageWorkload) -> None:
+    if layout.format == "array_record":
+        _write_array_record(path, _examples(numbered, layout))
+        return
+    with open(path, "wb") as file:
+        if layout.format == "tar":
+            tar.write(file, _members(numbered, layout))
+        elif layout.format == "parquet":
+            _write_parquet(file, numbered, layout)
+        else:
+            tfrecord.write(file, _examples(numbered, layout))
+
+
+def _write_array_record(path: str, records: Iterable[bytes]) -> None:
+    from array_record.python.array_record_module import ArrayRecordWriter
+
+    # Grain reads at random, for which it wants each record in a group of its own. Images don't compress.
+    with closing(ArrayRecordWriter(path, "group_size:1,uncompressed")) as writer:
+        for record in records:
+            writer.write(record)
 
 
 def _write_folder(pictures: Iterable[Picture], layout: ImageWorkload, folder: Path) -> ImageWorkload:

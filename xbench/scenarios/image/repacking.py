@@ -18,8 +18,8 @@ from xbench.formats import images
 from xbench.scenarios.image import packing
 from xbench.scenarios.image.gallery_builder import GalleryBuilder, Picture
 
-# This many shards let every worker of a run have its own.
-_LEAST_SHARDS = 16
+# This many shards let every worker of a run have its own, even on slow storage, where a CPU has four.
+_LEAST_SHARDS = 4 * max(4, os.cpu_count() or 1)
 _SHARD_BYTES = 2**28
 _SLICE_SHARDS = 8
 
@@ -81,7 +81,7 @@ def _repacked(dataset: Dataset, format: str, progress: Progress) -> Dataset:
             notes=[*dataset.notes, f"The images' bytes were repacked unchanged, as {format}, in the cache."],
         )
 
-    return cache.fetch(["repacked", dataset.hashes, format], build)
+    return cache.fetch(["repacked", dataset.hashes, format, _LEAST_SHARDS], build)
 
 
 def write_slice(dataset: Dataset, records: int, folder: Path, ledger: Ledger, sample: Sample | None) -> ImageWorkload:

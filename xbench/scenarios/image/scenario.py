@@ -25,6 +25,7 @@ _PLAIN_NAMES = {
     "tar": "images in tar",
     "tfrecord": "images in TFRecord",
     "parquet": "images in Parquet",
+    "array_record": "images in ArrayRecord",
 }
 
 
@@ -36,10 +37,12 @@ class Images(Scenario[ImageWorkload]):
     repacks = ("format",)
     presets: ClassVar[dict[str, list[Grid]]] = {
         "quick": [Grid(), Grid({"format": ["tar"]})],
-        # Tar is the one format that every backend reads.
-        "standard": [Grid({"format": ["tar"]})],
+        # These are a folder, and the containers of WebDataset, tf.data, `datasets` and Grain.
+        "standard": [Grid({"format": [name]}) for name in packing.writable_formats()],
         "classic": [],
     }
+    # Each worker may have a buffer of its own, which then holds about 28 MB of encoded images.
+    as_in_training: ClassVar[Settings] = {"shuffle": 256}
     proofs = (
         read_only.prove,
         form.prove,
@@ -88,7 +91,7 @@ class Images(Scenario[ImageWorkload]):
     def exercises(self, folder: Path) -> Iterator[Exercise]:
         unusual = DataSpec(str(awkward.write(folder / "awkward-images")))
         convert = "Convert each image to RGB, tell JPEG from PNG by content, and don't apply EXIF rotation."
-        for name in _PLAIN_NAMES:
+        for name in packing.writable_formats():
             yield Exercise(f"format={name}, with unusual files", convert, {"format": name, "batch_size": 4}, unusual)
 
         small: Settings = {"size": 64, "records": _EXERCISE_RECORDS}
@@ -101,6 +104,8 @@ class Images(Scenario[ImageWorkload]):
         yield Exercise("one tar shard for two ranks", share, one_tar | {"ranks": 2})
         yield Exercise("one TFRecord shard for two ranks", share, one_tar | {"format": "tfrecord", "ranks": 2})
         yield Exercise("one Parquet shard for two ranks", share, one_tar | {"format": "parquet", "ranks": 2})
+        if "array_record" in packing.writable_formats():
+            yield Exercise("one ArrayRecord for two ranks", share, one_tar | {"format": "array_record", "ranks": 2})
 
 
 SCENARIO = Images()

@@ -2,7 +2,7 @@
 
 from xbench.core.settings import OF_RECORDS, Role, Setting, common, files
 
-_FORMATS = ("folder", "tar", "tfrecord", "parquet")
+_FORMATS = ("folder", "tar", "tfrecord", "parquet", "array_record")
 
 SETTINGS = (
     Setting("format", "folder", "with --data, the same bytes are repacked", Role.DATA, choices=_FORMATS),

@@ -33,6 +33,7 @@ class Parquet(Scenario[ParquetWorkload]):
         "standard": [Grid(), Grid({"table": ["tokens"]})],
         "classic": [],
     }
+    as_in_training: ClassVar[Settings] = {"shuffle": 4096}
 
     def plain_name(self, settings: Settings) -> str:
         return f"Parquet {settings['table']}"
