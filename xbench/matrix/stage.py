@@ -49,6 +49,7 @@ class ScenarioStage(DataStage):
 
         epochs = self.case.epochs * repeats
         told = {"workers": entry.workers or 1, "rank": rank, "seed": options.seed, "tpu": tpu, "epochs": epochs}
+        told["feeds_step"] = bool(self.case.step)
         workload = workload_for(self.case, self.scenario.stage(self.dataset.workload, scratch), told)
         return PipelineJob(
             title=f"{self.case.scenario} pipeline {entry.pipeline}",

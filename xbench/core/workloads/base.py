@@ -19,6 +19,8 @@ class RecordWorkload(Workload):
     seed: int = 0
     rank: int = 0
     ranks: int = 1
+    # The batches go to a real training step, which may copy them to an accelerator.
+    feeds_step: bool = False
 
 
 Work = TypeVar("Work", bound=Workload)
