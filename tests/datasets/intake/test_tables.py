@@ -151,6 +151,7 @@ def test_tables_as_people_have_them(save, read, content, names, head):
         ("a;b\n1.5;2,5\n", "--decimal", {"decimal": "."}, [1.5, "2,5"]),
         ("a,b;c\nd,e;f\n", "--delimiter", {"delimiter": ";"}, ["d,e", "f"]),
         ("city,2020\nRome,5\nOslo,6\n", "--header", {"header": True}, ["Rome", 5]),
+        ("t,height,temp\n\n,m,°C\n1,2,3\n4,5,6\n", "header, pass --skip-rows 0", {"skip_rows": 0}, [1, 2, 3]),
         ("Title\n1,2\n3,4\n", "--skip-rows 1", {"skip_rows": 1}, [1, 2]),
     ],
 )
@@ -340,3 +341,8 @@ def test_whatever_the_csv_module_writes_is_read_back(save, read, small_blocks, r
     assert dataset.workload.multiline == any("\n" in cell or "\r" in cell for _, cell, _ in rows)
     with np.errstate(over="ignore"):
         assert_delivered(dataset)
+
+
+@pytest.mark.parametrize("delimiter", ",;\t")
+def test_an_empty_column_with_no_header_is_no_doubled_delimiter(delimiter, read, save):
+    assert read(save("1,,2\n3,,4\n5,,6\n".replace(",", delimiter))).head[0] == [1, None, 2]

@@ -102,6 +102,12 @@ LAYOUTS = {
         "p/1.jpg:4 q/1.jpg:4 q/2.jpg:5",
     ),
     "a JSON of names": ('1.jpg 2.jpg labels.json={"1.jpg":"a","2.jpg":"b"}', "1.jpg:a 2.jpg:b"),
+    "COCO": (
+        '1.jpg 2.jpg a/instances_val2017.json={"categories":[{"id":1,"name":"cat"},{"id":2,"name":"ant"}],'
+        '"images":[{"id":7,"file_name":"1.jpg"},{"id":8,"file_name":"2.jpg"}],"annotations":'
+        '[{"image_id":7,"category_id":1},{"image_id":7,"category_id":1},{"image_id":8,"category_id":2}]}',
+        "1.jpg:cat 2.jpg:ant",
+    ),
     "numbered folders": ("a/1.jpg b/2.jpg labels.csv=file,label\n1.jpg,0\n2.jpg,1", "a/1.jpg:a b/2.jpg:b"),
 }
 TARS = {
@@ -303,3 +309,40 @@ def test_a_parquet_table_beside_pictures_is_the_data(place, pictures, encoded, f
     files = {f"{place}/{number}.jpg": encoded(number) for number in range(pictures)}
     dataset = take(folder(files | {"data/train.parquet": parquet({"x": [0] * 200})}))
     assert (dataset.scenario, dataset.records) == ("parquet", 200)
+
+
+@pytest.mark.parametrize(("place", "pictures"), [(".", 3), ("images", 25)])
+def test_a_short_parquet_table_beside_pictures_must_name_them(place, pictures, encoded, folder, parquet):
+    files = {f"{place}/{number}.jpg": encoded(number) for number in range(pictures)}
+    root = folder(files | {"train.parquet": parquet({"x": [0, 1, 2]})})
+    with pytest.raises(XbenchError, match=r"either may be the data.*--format folder"):
+        take(root)
+    assert take(root, format="folder").records == pictures
+    assert take(root, scenario="parquet").records == 3
+    assert take(folder({"train.parquet": parquet({"key": ["0", "1", "2"]})})).scenario == "image"
+
+
+def test_a_tables_option_never_puts_the_labels_before_their_images(files_of, folder):
+    files = files_of("0.jpg 1.jpg labels.csv=file,label\n0.jpg,caf\udce9\n1.jpg,b")
+    root = folder(dict(files))
+    assert delivered(take(root, encoding="cp1252"), files) == "0.jpg:café 1.jpg:b"
+    with pytest.raises(XbenchError, match=r"--delimiter is for csv data, but .* is read as folder"):
+        take(root, encoding="cp1252", delimiter=",")
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "labels", "classes"),
+    [
+        ("cats", "dogs", None, ("cats", "dogs")),
+        ("cats-00", "dogs/00", None, ("cats", "dogs")),
+        ("n01440764", "n01443537", None, ("n01440764", "n01443537")),
+        ("part-0-of-2", "part-1-of-2", None, ()),
+        ("train-0", "test-0", None, ()),
+        ("3", "4", "folders", ("3", "4")),
+    ],
+)
+def test_a_tar_for_each_class_gives_the_labels(first, second, labels, classes, encoded, folder, packed):
+    tars = {f"{name}.tar": packed({"0.jpg": encoded(number)}) for number, name in enumerate([first, second])}
+    work = take(folder(tars), labels=labels).workload
+    assert work.classes == classes
+    assert sorted(images.one_epoch(work)) == sorted([(encoded(0), 0), (encoded(1), int(bool(classes)))])

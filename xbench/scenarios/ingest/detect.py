@@ -3,7 +3,6 @@
 import os
 import re
 from collections.abc import Collection, Iterable
-from dataclasses import replace
 from typing import Any
 
 from xbench import scenarios
@@ -33,7 +32,7 @@ def identify(found: Found, spec: DataSpec) -> Data:
 
 
 def _as_a_folder(found: Found, spec: DataSpec) -> Data | None:
-    spec = replace(spec, format=options.implied_format(spec))
+    """Ask without the format that an option implies, or --delimiter would put a table of labels before its images."""
     for intake in registry.intakes():
         data = intake.recognise_folder(found, spec)
         if data:

@@ -6,6 +6,7 @@ from dataclasses import replace
 from xbench import scenarios
 from xbench.core.dataset import DataSpec, flag_of, refuse_url, require_at_least
 from xbench.core.errors import XbenchError, unknown
+from xbench.datasets.intake.base import Forcing
 from xbench.scenarios.ingest import registry
 
 
@@ -27,12 +28,13 @@ def checked(spec: DataSpec) -> DataSpec:
 
 
 def implied_format(spec: DataSpec) -> str | None:
-    """Return the format that --format names, or that is the only one to take some option that was given."""
+    """Return the format that --format names, or the only one that can be forced and takes a given option."""
     if spec.format:
         return spec.format
     for formats in _given(spec).values():
-        if len(formats) == 1:
-            return formats[0]
+        forcible = [name for name in formats if registry.formats()[name].forcing is not Forcing.NEVER]
+        if len(forcible) == 1:
+            return forcible[0]
     return None
 
 

@@ -32,7 +32,12 @@ _ALIASES = {"tfrecord": recognise.TFRECORD, "example": recognise.TFRECORD, "parq
 
 
 class ImageIntake(Intake[ImageWorkload]):
-    formats = tuple(Format(name, ("labels",), Forcing.NEVER, unmistakable=name == "tar") for name in _SURVEYS)
+    formats = (
+        Format("folder", ("labels", "encoding"), Forcing.NEVER),
+        Format("tar", ("labels", "encoding"), Forcing.NEVER, unmistakable=True),
+        Format(recognise.TFRECORD, ("labels",), Forcing.NEVER),
+        Format(recognise.PARQUET, ("labels",), Forcing.NEVER),
+    )
     can_slice = True
 
     def check_options(self, spec: DataSpec) -> DataSpec:
@@ -43,8 +48,11 @@ class ImageIntake(Intake[ImageWorkload]):
     def recognise_folder(self, found: Found, spec: DataSpec) -> Data | None:
         if spec.scenario not in (None, "image") or spec.format not in (None, *_SURVEYS):
             return None
+        # To select columns is to ask for Parquet as a table.
+        if spec.select and not spec.format:
+            return None
         try:
-            return recognise.data_in(found, spec.format, is_asked_for=bool(spec.scenario or spec.format or spec.labels))
+            return recognise.data_in(found, spec)
         except OSError as error:
             raise sources.unreadable(error.filename, error) from None
 

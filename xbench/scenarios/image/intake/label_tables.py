@@ -1,10 +1,12 @@
 """Tables that give images their labels, such as Hugging Face's metadata.jsonl or a labels.csv."""
 
+import codecs
 import csv
 import io
 import json
 import os
 import re
+from collections import defaultdict
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from itertools import chain
@@ -21,9 +23,11 @@ Row = dict[str, Any]
 ERRORS = (ValueError, OSError, MemoryError, RecursionError, csv.Error, pa.ArrowException)
 
 _TABLE = re.compile(
-    r".*\.(csv|tsv|jsonl|parquet)|(.*[_.-])?(labels?|gt|metadata|annotations?|list|train|val|test)\.(json|txt)", re.I
+    r".*\.(csv|tsv|jsonl|parquet)|(.*[_.-])?(labels?|gt|metadata|annotations?|list|train|val|test)\.(json|txt)"
+    r"|(.*[_.-])?(coco|instances|annotations?)([_.-].*)?\.json|(result|valid|(train|val|test)\d+)\.json",
+    re.IGNORECASE,
 )
-_NAME_COLUMN = re.compile(r"(image|img|file)?[_ ]?(id|name|path)?", re.IGNORECASE)
+_NAME_COLUMN = re.compile(r"(image|img|file)?[_ ]?(id|name|path)?|key", re.IGNORECASE)
 # pandas writes whole numbers with a fraction if any in their column is missing.
 _WHOLE_NUMBER = re.compile(r"(-?\d+)\.0+")
 _LABEL_KEYS = (
@@ -61,10 +65,10 @@ def label_of(value: object) -> str | None:
     return whole[1] if whole else label
 
 
-def named_rows(path: str, file: BinaryIO, *, or_first: bool = False) -> Iterator[tuple[str, Row]]:
+def named_rows(path: str, file: BinaryIO, encoding: str | None, *, or_first: bool = False) -> Iterator[tuple[str, Row]]:
     """Yield each row's image and its other cells. If no column names images, take the first or yield nothing."""
     column = None
-    for row in _rows(path.lower(), file):
+    for row in _rows(path.lower(), file, encoding):
         if not isinstance(row, dict):
             return
         column = column or _name_column(row)
@@ -84,26 +88,52 @@ def _name_column(row: Row) -> str | None:
     return next(filter(_NAME_COLUMN.fullmatch, filter(None, row)), None)
 
 
-def _rows(path: str, file: BinaryIO) -> Iterator[Any]:
+def _rows(path: str, file: BinaryIO, encoding: str | None) -> Iterator[Any]:
     if path.endswith(".parquet"):
         table = pq.ParquetFile(file, buffer_size=2**16, pre_buffer=False)
         columns = [field.name for field in table.schema_arrow if not pa.types.is_struct(field.type)]
         for block in table.iter_batches(64, columns=columns):
             yield from block.to_pylist()
         return
-    text = io.TextIOWrapper(file, "utf-8-sig", newline="")
+    is_utf_8 = codecs.lookup(encoding or "utf-8").name == "utf-8"
+    text = io.TextIOWrapper(file, "utf-8-sig" if is_utf_8 else encoding, newline="")
     if path.endswith(".jsonl"):
         yield from map(json.loads, filter(str.strip, text))
     elif path.endswith(".json"):
-        yield from _json_rows(json.load(text))
+        yield from _json_rows(json.load(text, object_hook=_without_outlines))
     else:
         yield from _delimited_rows(text)
 
 
+def _without_outlines(item: Row) -> Row:
+    """Drop the polygons of a COCO annotation, which would take most of the memory."""
+    if "image_id" in item:
+        item.pop("segmentation", None)
+    return item
+
+
+def _coco_rows(document: Row) -> Iterator[Row]:
+    """Yield each image of a COCO file with the categories of its annotations, or with no label if it is captions."""
+    try:
+        names = {category["id"]: category["name"] for category in document.get("categories", [])}
+        categories = defaultdict(set)
+        for annotation in document["annotations"]:
+            if "category_id" in annotation:
+                category = annotation["category_id"]
+                categories[annotation["image_id"]].add(names.get(category, category))
+        for image in document["images"]:
+            cells = {"label": list(categories[image["id"]])} if categories else {}
+            yield {"file": image["file_name"]} | cells
+    except (KeyError, TypeError) as error:
+        raise ValueError(f"it breaks COCO's format, at {error}") from None
+
+
 def _json_rows(document: Any) -> Iterator[Any]:
-    """Yield the rows of a list of objects, or of an object whose keys are the images' names."""
+    """Yield the rows of a list of objects, of a COCO file, or of an object whose keys are the images' names."""
     if isinstance(document, list):
         yield from document
+    elif isinstance(document, dict) and {"images", "annotations"} <= document.keys():
+        yield from _coco_rows(document)
     elif isinstance(document, dict):
         for name, value in document.items():
             cells = value if isinstance(value, dict) else {"label": value}
@@ -135,8 +165,9 @@ class _Entry:
 class LabelTables:
     """The labels in all of a dataset's tables, by the names that the tables give the images."""
 
-    def __init__(self, key: str | None) -> None:
+    def __init__(self, key: str | None, encoding: str | None) -> None:
         self.key = key
+        self.encoding = encoding
         # These tables have given some image its label.
         self.used: set[str] = set()
         # These are the columns of the tables that name images, but have no column of labels.
@@ -147,7 +178,7 @@ class LabelTables:
 
     def add(self, path: str, file: BinaryIO, *, is_named: bool = False) -> None:
         """Read a table. If the user named it, a lone column beside the images' names holds the labels."""
-        for name, row in named_rows(path, file, or_first=True):
+        for name, row in named_rows(path, file, self.encoding, or_first=True):
             column = label_key(row, self.key)
             if is_named and len(row) == 1:
                 (column,) = row

@@ -95,7 +95,7 @@ class Labeller:
         self._json_keys: list[str] = []
         # A table that can't be read matters only if the labels are nowhere else.
         self._unreadable: XbenchError | None = None
-        self.tables = label_tables.LabelTables(self._key)
+        self.tables = label_tables.LabelTables(self._key, job.spec.encoding)
         if is_file:
             with open(asked, "rb") as file:
                 self._add_table(sources.absolute(asked), file, is_named=True)
@@ -111,7 +111,7 @@ class Labeller:
         except label_tables.ERRORS as error:
             self._unreadable = XbenchError(
                 f"{name} may hold the labels, but can't be read: {error}. "
-                "Save it as CSV or JSON Lines in UTF-8, or pass --labels none."
+                "Save it as CSV or JSON Lines in UTF-8, name its --encoding, or pass --labels none."
             )
 
     def may_hold_label(self, name: str) -> bool:

@@ -9,6 +9,7 @@ from itertools import islice
 
 import pyarrow.parquet as pq
 
+from xbench.core.dataset import DataSpec
 from xbench.core.errors import XbenchError
 from xbench.datasets.intake import compression, contents, image_files
 from xbench.datasets.intake.job import Data, Source
@@ -47,8 +48,9 @@ def is_image(path: str) -> bool:
         return image_files.starts_as_image(file.read(image_files.START_BYTES))
 
 
-def data_in(found: Found, format: str | None, is_asked_for: bool) -> Data | None:
+def data_in(found: Found, spec: DataSpec) -> Data | None:
     """Return the images with the files beside them, or the shards of images, if either are the data."""
+    is_asked_for = bool(spec.scenario or spec.format or spec.labels)
     # An underscore hides nothing here, since cameras write _DSC1.
     visible = [path for path in found.paths if found.named or not os.path.basename(path).startswith(".")]
     images = []
@@ -58,7 +60,14 @@ def data_in(found: Found, format: str | None, is_asked_for: bool) -> Data | None
     if not images:
         return _shards(others, is_asked_for)
     folder = Data("folder", [Source(path, os.path.getsize(path)) for path in visible])
-    if format == "folder" or (not format and _are_the_data(images, _rivals(images, others))):
+    if spec.format == "folder":
+        return folder
+    rivals = _rivals(images, others)
+    if not spec.format and _are_named(images, rivals, spec.encoding):
+        return folder
+    if not spec.format and _are_the_data(images, rivals):
+        if not is_asked_for:
+            _refuse_a_second_dataset(images, rivals)
         return folder
     if is_asked_for:
         return _shards(others, is_asked_for) or folder
@@ -131,13 +140,26 @@ def _rivals(images: Sequence[str], others: Sequence[str]) -> list[str]:
     return rivals
 
 
+def _are_named(images: Sequence[str], rivals: Sequence[str], encoding: str | None) -> bool:
+    """Tell whether a table names the images. It then holds their labels, however large it is."""
+    names = {*map(os.path.basename, images), *map(_stem, images)}
+    return any(_count_named(rival, names, encoding) > 1 for rival in rivals[:_MANY])
+
+
+def _refuse_a_second_dataset(images: Sequence[str], rivals: Sequence[str]) -> None:
+    """Raise XbenchError if a file that says nothing of the images has as good a claim to be the data."""
+    for rival in rivals[:_MANY]:
+        # A short table in text is more likely a list of the images' classes.
+        if rival.endswith(".parquet") and _records_in(rival) > 0:
+            raise XbenchError(
+                f"{rival} names none of the images beside it, such as {images[0]}, so either may be the data. "
+                "Pass --scenarios parquet for the table, or --format folder for the images."
+            )
+
+
 def _are_the_data(images: Sequence[str], rivals: Sequence[str]) -> bool:
     """Guess whether the images are the dataset, rather than illustrations of the other files."""
     if not rivals:
-        return True
-    # A table that names the images holds their labels, however large it is.
-    names = {*map(os.path.basename, images), *map(_stem, images)}
-    if any(_count_named(rival, names) > 1 for rival in rivals[:_MANY]):
         return True
     if len(images) < len(rivals) or 4 * _size(images) < _size(rivals):
         return False
@@ -153,12 +175,12 @@ def _are_the_data(images: Sequence[str], rivals: Sequence[str]) -> bool:
     return len(images) >= _MANY or len(folders) > 1 or (len(images) > 1 and not is_all_png)
 
 
-def _count_named(rival: str, names: set[str]) -> int:
+def _count_named(rival: str, names: set[str], encoding: str | None) -> int:
     """Count the images that the first rows of a table name."""
     if not label_tables.is_table(rival):
         return 0
     with suppress(*label_tables.ERRORS), open(rival, "rb") as file:
-        rows = islice(label_tables.named_rows(rival, file), _ROWS_TRIED)
+        rows = islice(label_tables.named_rows(rival, file, encoding), _ROWS_TRIED)
         named = {os.path.basename(name) for name, _ in rows}
         # An id without a suffix may equal a chart's name by chance, but then most of the ids name nothing.
         if 2 * len(named & names) > len(named) or any(map(image_files.is_named_as_image, named)):

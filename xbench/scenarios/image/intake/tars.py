@@ -18,8 +18,8 @@ from xbench.core.workloads.image import ImageWorkload
 from xbench.datasets.intake import image_files, splits
 from xbench.datasets.intake.job import Job, Source, some
 from xbench.formats import tar
-from xbench.scenarios.image.intake import label_tables, recognise
-from xbench.scenarios.image.intake.labelling import Labeller, require_images
+from xbench.scenarios.image.intake import label_tables, layout, recognise
+from xbench.scenarios.image.intake.labelling import FOLDERS, Labeller, require_images
 from xbench.scenarios.image.intake.survey import ImageFile, Labels, Survey
 from xbench.scenarios.image.intake.tar_members import Archive
 from xbench.scenarios.image.intake.tar_samples import Member, Samples, labels_and_images, main_image
@@ -27,6 +27,10 @@ from xbench.scenarios.image.intake.tar_samples import Member, Samples, labels_an
 # A file is hidden if it, or a folder above it, starts with a dot, as macOS's ._NAME does.
 _HIDDEN = re.compile(r"(^|/)\.[^./]")
 _ARCHIVE = re.compile(r".*\.(tar(\.\w+)?|tgz)", re.IGNORECASE)
+_ARCHIVE_SUFFIX = re.compile(r"\.(tar(\.\w+)?|tgz)$", re.IGNORECASE)
+# Shards of one set differ in a number or a hash. So do ImageNet's tars, but each of those is a class.
+_SHARD_NUMBER = re.compile(r"[-_. ]*([0-9a-f]{8,}|\d+([-_]?of[-_]?\d+)?)")
+_WORDNET_ID = re.compile(r"n\d{8}")
 # Loaders skip some names that start with two underscores, and choose a decoder by these suffixes.
 _PLAIN_IMAGE = re.compile(r"(?!(.*/)?__).*\.(jpe?g|png|webp|bmp|gif|tiff?|ppm)", re.IGNORECASE)
 
@@ -51,7 +55,7 @@ def survey(job: Job) -> Survey:
     files = sorted(map(main_image, samples), key=lambda file: (file.shard, file.offset))
     if not splits.notes([source.path for source in shards]):
         job.notes.extend(splits.notes([file.name.lstrip("/") for file in files]))
-    files, labels = labeller.label(files)
+    files, labels = labeller.label(_in_class_tars(job, files))
 
     work = ImageWorkload(format="tar", files=[source.path for source in shards])
     image_key, label_key = min(scan.keys, default=("", ""))
@@ -150,6 +154,23 @@ class _Scan:
         if labels.classes and [loaded[2] for loaded in self._as_loaded] != labels.numbers:
             return ["don't hold each label as a number in a .cls"]
         return []
+
+
+def _in_class_tars(job: Job, files: list[ImageFile]) -> list[ImageFile]:
+    """Put the images in folders that are named after their tars, unless the tars' contents give them classes."""
+    inner = layout.ClassFolders([file.name for file in files])
+    if len(set(inner.of_each)) > 1 or any(file.label for file in files):
+        return files
+    shards = sorted({file.shard for file in files})
+    folders = {}
+    for shard, name in zip(shards, layout.relative(shards), strict=True):
+        above, stem = os.path.split(_ARCHIVE_SUFFIX.sub("", name))
+        if job.spec.labels != FOLDERS and not _WORDNET_ID.match(stem):
+            stem = _SHARD_NUMBER.sub("", stem)
+        folders[shard] = os.path.join(above, stem)
+    if len(set(folders.values())) == 1:
+        return files
+    return [replace(file, name=os.path.join(folders[file.shard], file.name.lstrip("/"))) for file in files]
 
 
 def _note_other_images(job: Job, samples: Sequence[Sequence[ImageFile]]) -> None:

@@ -106,7 +106,11 @@ def _is_doubled(symbol: str, fit: _Fit, single_fit: _Fit, lines: list[str]) -> b
     # A table with the single delimiter has it doubled at each empty cell, but also has it alone.
     first = next(line for line in lines if symbol in line)
     is_alone = symbol in first.replace(2 * symbol, "")
-    return not is_alone and fit.even >= single_fit.even
+    # Only a header can show that these are doubled, since in a record they far more often enclose an empty cell.
+    is_record = any(spelling.is_numeral(cell.strip()) for cell in first.split(symbol))
+    if is_alone or (is_record and symbol in ",;\t"):
+        return False
+    return fit.even >= single_fit.even
 
 
 def is_table(source: Source) -> bool:

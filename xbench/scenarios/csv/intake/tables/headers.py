@@ -165,6 +165,17 @@ def _is_title(row: Cells, rest: list[Cells]) -> bool:
     return verdict is FirstRow.NAMES
 
 
+def may_be_header_above_units(table: list[Cells], start: int, na: Collection[str]) -> bool:
+    """Return whether what looks like a title and the header at `start` could as well be a header and its units."""
+    above = [row for row in table[:start] if any(row)]
+    if not above or len(above[-1]) != len(table[start]):
+        return False
+    if _is_sparse(above[-1]) or above[-1][0].startswith("#"):
+        return False
+    records = table[start + 1 :]
+    return judge([above[-1], *records], na) is FirstRow.NAMES and holds_units(table[start], records, na)
+
+
 def is_one_column(above: list[Cells], table: list[Cells]) -> bool:
     """Return whether what looks like a title and a table is one column of text that holds the delimiter."""
     for row in above:

@@ -173,6 +173,13 @@ def _first_row(rows: list[Row], table: list[Cells], start: int, spec: DataSpec, 
             return start - 1, fitted
     if spec.skip_rows is not None:
         return top, table[top]
+    if headers.may_be_header_above_units(table, start, spec.na or ()):
+        upper = next(rows[index] for index in reversed(range(start)) if any(table[index]))
+        raise XbenchError(
+            f"{path}, line {upper.line:,} may be the header, above a row of units on line {rows[start].line:,}, or "
+            f"only a title. If it is the header, pass --skip-rows {upper.line - 1}. "
+            f"If it is a title, pass --skip-rows {rows[start].line - 1}."
+        )
     if verdict is FirstRow.NAMES:
         return start, first
     may_be_header = verdict is FirstRow.WORDS if spec.header is None else spec.header
