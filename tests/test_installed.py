@@ -42,6 +42,7 @@ def test_the_wheel_holds_only_its_own_packages(elsewhere):
         "xbench",
         "xbench_tensorflow",
         "xbench_torch",
+        "xbench_dataloader",
         "xbench_caffe2",
         "xbench_grain",
         "xbench_datasets",

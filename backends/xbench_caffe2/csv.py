@@ -9,7 +9,7 @@ from xbench.formats.batching import batched, shuffled
 from xbench_caffe2.base import RECORD_SETTINGS, THREAD_SETTINGS, backend
 
 
-@backend.pipeline("csv", supports=RECORD_SETTINGS)
+@backend.pipeline("csv", supports=RECORD_SETTINGS, label="plain")
 def line_cursor(work: CsvWorkload) -> Iterator[Any]:
     """Read a row at a time with one cursor."""
     rows = shuffled(csv.rows(work), work)
@@ -21,10 +21,3 @@ def line_cursor(work: CsvWorkload) -> Iterator[Any]:
 def shared_reader(work: CsvWorkload) -> Iterator[Any]:
     """Take blocks of rows from one reader in several threads, and parse them with pyarrow outside its lock."""
     yield from csv_arrow.batches_from_threads(work)
-
-
-@backend.pipeline("csv", supports=RECORD_SETTINGS, label="tuned", standard=False)
-def block_cursor(work: CsvWorkload) -> Iterator[Any]:
-    """Read a block at a time with one cursor, through pyarrow's vectorised parser."""
-    for chunk in csv_arrow.chunks_of(work):
-        yield from chunk.batches(work.batch_size)

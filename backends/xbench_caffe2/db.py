@@ -64,7 +64,7 @@ def cursor(work: DbWorkload) -> Passes:
     return Passes(one_pass)
 
 
-@backend.pipeline("db", supports=SHARED_SETTINGS, standard=False)
+@backend.pipeline("db", supports=SHARED_SETTINGS, label="classic")
 def shared_reader(work: DbWorkload) -> Passes:
     """Share one reader among threads, and lock it for each record, as Caffe2 does."""
 
@@ -91,7 +91,7 @@ def shared_batches(work: DbWorkload) -> Passes:
     return share(open_store(work), work, drain, ahead)
 
 
-@backend.pipeline("db", supports=THREAD_SETTINGS)
+@backend.pipeline("db", supports=THREAD_SETTINGS, label="plain")
 def cursor_per_thread(work: DbWorkload) -> Passes:
     """Give each thread its own cursor, over its own range of keys."""
     ranges = spans(work, work.workers)

@@ -8,7 +8,7 @@ from xbench.formats.batching import batched
 from xbench_caffe2.base import backend
 
 
-@backend.pipeline("glob")
+@backend.pipeline("glob", label="plain")
 def list_cursor(work: GlobWorkload) -> Iterator[list[str]]:
     """List and sort all the files first, as Caffe2's readers expect, and then step through the list."""
     names = sorted(tree.scan(work.root, work.pattern))

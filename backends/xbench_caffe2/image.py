@@ -9,7 +9,7 @@ from xbench.formats.threads import Locked, from_threads
 from xbench_caffe2.base import SHARED_SETTINGS, THREAD_SETTINGS, backend
 
 
-@backend.pipeline("image", supports=SHARED_SETTINGS)
+@backend.pipeline("image", supports=SHARED_SETTINGS, label="plain")
 def shared_reader(work: ImageWorkload) -> Iterator[images.Batch]:
     """Decode with Pillow, in threads that share one reader, as Caffe2's ImageInput does."""
     reader = Locked(batched(images.records(work), work.batch_size))

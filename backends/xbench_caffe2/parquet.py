@@ -8,16 +8,11 @@ from xbench.formats.parquet_batches import Batch
 from xbench_caffe2.base import RECORD_SETTINGS, THREAD_SETTINGS, backend
 
 
-@backend.pipeline("parquet", supports=RECORD_SETTINGS)
+@backend.pipeline("parquet", supports=RECORD_SETTINGS, label="plain")
 def batch_cursor(work: ParquetWorkload) -> Iterator[Batch]:
     """Read a batch at a time with one cursor, through pyarrow's `iter_batches`."""
-    yield from map(parquet_batches.to_batch, parquet_batches.small_blocks(work))
-
-
-@backend.pipeline("parquet", supports=RECORD_SETTINGS, label="tuned", standard=False)
-def block_cursor(work: ParquetWorkload) -> Iterator[Batch]:
-    """Cut batches from large blocks, with one cursor."""
-    yield from parquet_batches.batches(work)
+    for block in parquet_batches.small_blocks(work):
+        yield from parquet_batches.cut(block, work.batch_size)
 
 
 @backend.pipeline("parquet", supports=THREAD_SETTINGS, label="tuned")

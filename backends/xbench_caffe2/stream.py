@@ -8,7 +8,7 @@ from xbench.formats import shards
 from xbench_caffe2.base import RECORD_SETTINGS, THREAD_SETTINGS, backend
 
 
-@backend.pipeline("stream", supports=RECORD_SETTINGS)
+@backend.pipeline("stream", supports=RECORD_SETTINGS, label="plain")
 def record_cursor(work: StreamWorkload) -> Iterator[Any]:
     """Read a record at a time with one cursor, from one shard after another."""
     yield from shards.batches(work, in_blocks=False)

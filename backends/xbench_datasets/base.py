@@ -1,29 +1,61 @@
-"""The datasets backend, and the settings that its pipelines support."""
+"""The datasets backend, and the loader that its pipelines share."""
+
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any
 
 import datasets
 
 import xbench
+from xbench_dataloader.blocks import BlockLoader
+from xbench_dataloader.options import Work, start
 
-RECORD_SETTINGS = ["epochs", "shuffle", "deterministic", "ranks"]
-WORKER_SETTINGS = ["workers", "prefetch", *RECORD_SETTINGS]
+# Workers that hand over blocks can't count their look-ahead in batches, so those pipelines leave out "prefetch".
+BLOCK_SETTINGS = ["workers", "epochs", "shuffle", "deterministic", "ranks"]
+WORKER_SETTINGS = ["prefetch", *BLOCK_SETTINGS]
 
 # A program may have imported `datasets` before this package could set its offline variables.
 datasets.config.HF_HUB_OFFLINE = True
-# If torch is installed, each trial's first stream would spend seconds importing it, though no pipeline uses it.
-datasets.config.TORCH_AVAILABLE = False
 # The library sleeps for 5 s after a shuffled pass, in case the interpreter exits. That would look like slow reading.
 datasets.config.SLEEP_TIME_ON_THREADS_SHUTDOWN = 0
 datasets.disable_progress_bars()
 
 
-def reshuffle(stream: datasets.IterableDataset, work: xbench.ImageWorkload | xbench.ParquetWorkload) -> None:
-    """Give a shuffled stream's next pass a new order. `set_epoch` would reorder the shards of any other too."""
-    if work.shuffle:
-        stream.set_epoch(stream.epoch + 1)
+def whole(batch: Any) -> list[Any]:
+    return [batch]
+
+
+class StreamLoader(BlockLoader):
+    """A DataLoader over a streaming dataset, which divides its own shards among the workers."""
+
+    def __init__(
+        self,
+        stream: datasets.IterableDataset,
+        work: Work,
+        cut: Callable[[Any], Iterable[Any]] = whole,
+        **options: Any,
+    ) -> None:
+        super().__init__(stream, cut, **options)
+        self.stream = stream
+        self.shuffles = work.shuffle > 0
+
+    def __iter__(self) -> Iterator[Any]:  # type: ignore[override]
+        # `set_epoch` gives the pass a new order. It would reorder the shards of an unshuffled stream too.
+        if self.shuffles:
+            self.stream.set_epoch(self.stream.epoch + 1)
+        return super().__iter__()
+
+
+def repeated_and_shuffled(stream: datasets.IterableDataset, work: Work) -> datasets.IterableDataset:
+    stream = stream.repeat(work.epochs)
+    if not work.shuffle:
+        return stream
+    # Drawing from several shards at once would repeat each for all the epochs before opening the next.
+    return stream.shuffle(seed=work.seed, buffer_size=work.shuffle, max_buffer_input_shards=1)
 
 
 backend = xbench.Backend(
     "datasets",
     caveat="Hugging Face datasets is measured with streaming=True. Without it, the library converts the data once "
     "and then reads its own Arrow copy, which is different work.",
+    start=start,
 )

@@ -3,26 +3,25 @@
 import glob
 import tempfile
 from collections.abc import Iterator
-from functools import partial
 from typing import Any
 
 import datasets
-import numpy as np
 from datasets.packaged_modules.webdataset.webdataset import WebDataset
+from torch.utils.data import DataLoader, default_collate
 
 from xbench import ImageWorkload
-from xbench.formats import images, pixels, prefetch
-from xbench.formats.batching import batched
-from xbench.formats.threads import from_threads
-from xbench_datasets.base import RECORD_SETTINGS, WORKER_SETTINGS, backend, reshuffle
+from xbench.formats import images, pixels
+from xbench_dataloader.decoding import pillow_tensor, simd_batch
+from xbench_dataloader.options import in_tuned_workers, in_workers, pins
+from xbench_datasets.base import WORKER_SETTINGS, StreamLoader, backend, repeated_and_shuffled
 
 # The builder would decode a sample's other files too. No rival does that work, and one odd caption would fail it.
 WebDataset.DECODERS = {}
 
 
-def from_builder(work: ImageWorkload, worker: int, workers: int) -> Any:
-    """Stream one worker's shards with the library's `webdataset` or `parquet` builder."""
-    parts = images.parts_of(work, worker, workers)
+def from_builder(work: ImageWorkload) -> Any:
+    """Stream this rank's shards with the library's `webdataset` or `parquet` builder."""
+    parts = images.parts_of(work)
     builder = "webdataset"
     options = {}
     features = dict.fromkeys(images.keys_of(work), datasets.Value("binary"))
@@ -40,35 +39,38 @@ def from_builder(work: ImageWorkload, worker: int, workers: int) -> Any:
         cache_dir=tempfile.gettempdir(),
         **options,
     )
-    # A worker that shares a shard with others reads only that shard, and keeps every `step`-th sample.
+    # A rank that shares a shard with others reads only that shard, and keeps every `step`-th sample.
     first, step = parts[0].first, parts[0].step
     if step > 1:
         return dataset.filter(lambda _, number: number % step == first, with_indices=True)
     return dataset
 
 
-def examples(work: ImageWorkload, worker: int, workers: int) -> Iterator[dict[str, Any]]:
-    for encoded, label in images.one_epoch(work, worker, workers):
-        yield {"image": encoded, "label": label}
+def examples(shards: list[int], work: ImageWorkload) -> Iterator[dict[str, Any]]:
+    """Yield the examples of these workers' shares. A folder's files are read later, after the shuffle."""
+    for worker in shards:
+        if work.format == "folder":
+            for number in images.numbers_of(work, worker, work.workers):
+                yield {"number": number}
+        else:
+            for encoded, label in images.one_epoch(work, worker, work.workers):
+                yield {"image": encoded, "label": label}
 
 
-def stream(work: ImageWorkload, worker: int, workers: int) -> Any:
-    """Return one worker's share of the images, repeated and shuffled, as a streaming dataset.
+def stream(work: ImageWorkload) -> Any:
+    """Return this rank's images, repeated and shuffled, as a streaming dataset.
 
-    There is no builder for TFRecords, and `imagefolder` would list and label the files anew.
+    There is no builder for TFRecords or ArrayRecords, and `imagefolder` would list and label the files anew.
     """
     if work.format in ("tar", "parquet"):
-        dataset = from_builder(work, worker, workers)
-    else:
-        dataset = datasets.IterableDataset.from_generator(partial(examples, work, worker, workers))
-    dataset = dataset.repeat(work.epochs)
-    if work.shuffle:
-        # Drawing from several shards at once would repeat each for all the epochs before opening the next.
-        return dataset.shuffle(seed=work.seed + worker, buffer_size=work.shuffle, max_buffer_input_shards=1)
-    return dataset
+        return repeated_and_shuffled(from_builder(work), work)
+    arguments = {"shards": list(range(work.workers)), "work": work}
+    return repeated_and_shuffled(datasets.IterableDataset.from_generator(examples, gen_kwargs=arguments), work)
 
 
 def record_of(example: dict[str, Any], work: ImageWorkload) -> images.Record:
+    if work.format == "folder":
+        return images.record_in_folder(example["number"], work)
     if work.format == "tar":
         return example[work.image_key], int(example.get(work.label_key, 0))
     if work.format == "parquet":
@@ -76,51 +78,32 @@ def record_of(example: dict[str, Any], work: ImageWorkload) -> images.Record:
     return example["image"], example["label"]
 
 
-class PillowBatches:
-    """An iterable that decodes each example in the stream's `map`, and restarts the stream for each pass."""
+@backend.pipeline("image", supports=WORKER_SETTINGS)
+def streaming(work: ImageWorkload) -> DataLoader[Any]:
+    """Decode with Pillow in the `map` of a streaming dataset, in a DataLoader's worker processes.
 
-    def __init__(self, work: ImageWorkload) -> None:
-        def transform(example: dict[str, Any]) -> dict[str, Any]:
-            encoded, label = record_of(example, work)
-            return {"pixels": pixels.with_pillow(encoded, work), "target": label}
+    Guide: "Use with PyTorch" in the documentation of `datasets`, with the resizing that torchvision advises.
+    """
 
-        self.dataset = stream(work, 0, 1).map(transform)
-        self.work = work
+    def transform(example: dict[str, Any]) -> dict[str, Any]:
+        encoded, label = record_of(example, work)
+        return {"pixels": pillow_tensor(pixels.open_rgb(encoded), work), "target": label}
 
-    def __iter__(self) -> Iterator[images.Batch]:
-        reshuffle(self.dataset, self.work)
-        for batch in self.dataset.iter(self.work.batch_size):
-            yield np.stack(batch["pixels"]), np.array(batch["target"])
+    def collate(batch: list[dict[str, Any]]) -> Any:
+        return default_collate([(example["pixels"], example["target"]) for example in batch])
 
-
-def whole_batches(dataset: Any, work: ImageWorkload) -> Iterator[images.Batch]:
-    """Decode a batch at a time outside the dataset, which avoids its overhead for each example."""
-    for batch in batched(dataset, work.batch_size):
-        yield images.decode_batch([record_of(example, work) for example in batch], work, pixels.with_simd)
-
-
-class ThreadedBatches:
-    """An iterable that decodes each of `work.workers` streams in a thread of its own."""
-
-    def __init__(self, work: ImageWorkload) -> None:
-        self.work = work
-        self.streams = [stream(work, thread, work.workers) for thread in range(work.workers)]
-
-    def __iter__(self) -> Iterator[images.Batch]:
-        for each in self.streams:
-            reshuffle(each, self.work)
-        ahead = prefetch.per_worker(prefetch.tuned(self.work), self.work.workers)
-        sources = [whole_batches(each, self.work) for each in self.streams]
-        return from_threads(sources, self.work.deterministic, ahead)
-
-
-@backend.pipeline("image", supports=RECORD_SETTINGS)
-def streaming(work: ImageWorkload) -> PillowBatches:
-    """Decode with Pillow, in the `map` of a streaming dataset."""
-    return PillowBatches(work)
+    decoded = stream(work).map(transform)
+    options: dict[str, Any] = {"batch_size": work.batch_size, "collate_fn": collate, "pin_memory": pins(work)}
+    return StreamLoader(decoded, work, **options, **in_workers(work))
 
 
 @backend.pipeline("image", supports=WORKER_SETTINGS, label="tuned")
-def simd_threads(work: ImageWorkload) -> ThreadedBatches:
-    """Decode with simplejpeg and cykooz.resizer, in threads that each have a streaming dataset."""
-    return ThreadedBatches(work)
+def simd_workers(work: ImageWorkload) -> DataLoader[Any]:
+    """Decode with simplejpeg and cykooz.resizer in a DataLoader's worker processes, straight into shared memory."""
+    pixels.require_simd()
+
+    def collate(batch: list[dict[str, Any]]) -> Any:
+        return simd_batch([record_of(example, work) for example in batch], work)
+
+    options: dict[str, Any] = {"batch_size": work.batch_size, "collate_fn": collate, "pin_memory": pins(work)}
+    return StreamLoader(stream(work), work, **options, **in_tuned_workers(work))

@@ -2,20 +2,20 @@
 
 import glob
 import tempfile
-from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 import datasets
 import pyarrow as pa
 import scipy.sparse  # noqa: F401  The first stream of every trial would load it.
 from datasets.distributed import split_dataset_by_node
+from torch.utils.data import DataLoader
 
 from xbench import ParquetWorkload
-from xbench.formats import parquet, parquet_batches, prefetch
-from xbench.formats.batching import repeated, reseeded
-from xbench.formats.parquet_batches import Batch
-from xbench.formats.threads import from_threads
-from xbench_datasets.base import RECORD_SETTINGS, WORKER_SETTINGS, backend, reshuffle
+from xbench.formats import parquet, parquet_batches
+from xbench_dataloader.blocks import Parcel, pickled
+from xbench_dataloader.options import as_tensor, in_block_workers, in_workers, pins
+from xbench_datasets.base import BLOCK_SETTINGS, WORKER_SETTINGS, StreamLoader, backend, repeated_and_shuffled
 
 
 def load(work: ParquetWorkload, **options: Any) -> datasets.IterableDataset:
@@ -34,77 +34,44 @@ def load(work: ParquetWorkload, **options: Any) -> datasets.IterableDataset:
     )
 
 
-class StreamBatches:
-    """An iterable that calls the stream's `iter` anew for each pass."""
-
-    def __init__(self, stream: datasets.IterableDataset, work: ParquetWorkload) -> None:
-        self.stream = stream
-        self.work = work
-
-    def __iter__(self) -> Iterator[Any]:
-        reshuffle(self.stream, self.work)
-        yield from self.stream.iter(self.work.batch_size)
-
-
-def own_stream(work: ParquetWorkload) -> datasets.IterableDataset:
-    """Return this rank's rows, repeated and shuffled."""
-    stream = load(work).repeat(work.epochs)
-    if work.shuffle:
-        stream = stream.shuffle(work.seed, buffer_size=work.shuffle)
-    if work.ranks > 1:
-        stream = split_dataset_by_node(stream, work.rank, work.ranks)
-    return stream
-
-
-@backend.pipeline("parquet", supports=RECORD_SETTINGS)
-def streaming(work: ParquetWorkload) -> StreamBatches:
-    """Stream batches of Python objects from `load_dataset(streaming=True)`. The NumPy format would round values."""
-    return StreamBatches(own_stream(work), work)
-
-
-@backend.pipeline("parquet", supports=RECORD_SETTINGS, standard=False)
-def arrow_format(work: ParquetWorkload) -> StreamBatches:
-    """Stream an Arrow table for each batch, from `load_dataset(streaming=True)` with `with_format("arrow")`."""
-    return StreamBatches(own_stream(work).with_format("arrow"), work)
-
-
-class ThreadedBlocks:
-    """An iterable that reads each stream in a thread of its own, and cuts its large tables into batches."""
-
-    def __init__(self, streams: list[datasets.IterableDataset], rows: int, work: ParquetWorkload) -> None:
-        self.streams = streams
-        self.rows = rows
-        self.work = work
-        self.schema = parquet.plain_schema(work)
-
-    def __iter__(self) -> Iterator[Batch]:
-        self.work = reseeded(self.work)
-        sources = [self.batches(thread) for thread in range(len(self.streams))]
-        ahead = prefetch.per_worker(prefetch.tuned(self.work), len(sources))
-        return from_threads(sources, self.work.deterministic, ahead)
-
-    def batches(self, thread: int) -> Iterator[Batch]:
-        blocks = repeated(lambda: self.read_epoch(thread), self.work.epochs)
-        regrouped = parquet_batches.whole_batches(blocks, self.work, thread)
-        return parquet_batches.cut(regrouped, self.work.batch_size)
-
-    def read_epoch(self, thread: int) -> Iterator[pa.RecordBatch]:
-        for table in self.streams[thread].iter(self.rows):
-            for block in table.to_batches():
-                yield parquet_batches.in_plain_types(block, self.schema)
-
-
-@backend.pipeline("parquet", supports=WORKER_SETTINGS, label="tuned")
-def blocks_threads(work: ParquetWorkload) -> ThreadedBlocks:
-    """Cut batches from large Arrow tables, in threads that each stream their own shards."""
-    with parquet.open_file(work.files[0]) as file:
-        rows = parquet.block_rows(file, parquet.names_of(work), work.batch_size, work.decoded_bytes)
-    stream = load(work, batch_size=rows).with_format("arrow")
+def tables(stream: datasets.IterableDataset, rows: int, work: ParquetWorkload) -> datasets.IterableDataset:
+    """Return this rank's rows, repeated and shuffled, in Arrow tables. The torch format would round values."""
     if stream.num_shards < work.ranks * work.workers:
         stream = stream.reshard()
     if stream.num_shards < work.ranks:
-        return ThreadedBlocks([split_dataset_by_node(stream, work.rank, work.ranks)], rows, work)
-    stream = stream.shard(work.ranks, work.rank, contiguous=False)
-    threads = min(work.workers, stream.num_shards)
-    streams = [stream.shard(threads, thread, contiguous=False) for thread in range(threads)]
-    return ThreadedBlocks(streams, rows, work)
+        stream = split_dataset_by_node(stream, work.rank, work.ranks)
+    elif work.ranks > 1:
+        stream = stream.shard(work.ranks, work.rank, contiguous=False)
+    return repeated_and_shuffled(stream, work).with_format("arrow").batch(rows)
+
+
+def to_message(table: pa.Table, schema: pa.Schema) -> pa.Buffer:
+    """Serialise a result of `batch`, which is one row with a list for each column."""
+    columns = [column.chunk(0).flatten() for column in table.columns]
+    block = pa.RecordBatch.from_arrays(columns, table.column_names)
+    return parquet_batches.to_message(parquet_batches.in_plain_types(block, schema))
+
+
+@backend.pipeline("parquet", supports=WORKER_SETTINGS)
+def streaming(work: ParquetWorkload) -> DataLoader[Any]:
+    """Stream an Arrow table for each batch, in a DataLoader's worker processes.
+
+    Guide: "Use with PyTorch" and "Use with PyArrow" in the documentation of `datasets`.
+    """
+    cut = parquet_batches.MessageCutter(work, partial(as_tensor, pinned=pins(work)))
+    batches = tables(load(work), work.batch_size, work)
+    return StreamLoader(batches, work, cut, collate_fn=partial(to_message, schema=cut.schema), **in_workers(work))
+
+
+@backend.pipeline("parquet", supports=BLOCK_SETTINGS, label="tuned")
+def blocks_workers(work: ParquetWorkload) -> DataLoader[Any]:
+    """Stream large Arrow tables in a DataLoader's worker processes, which hand them over in shared memory."""
+    with parquet.open_file(work.files[0]) as file:
+        rows = parquet.block_rows(file, parquet.names_of(work), work.batch_size, work.decoded_bytes)
+    cut = parquet_batches.MessageCutter(work, partial(as_tensor, pinned=pins(work)))
+
+    def to_parcel(table: pa.Table) -> Parcel:
+        return Parcel.of([pickled(to_message(table, cut.schema))])
+
+    blocks = tables(load(work, batch_size=rows), rows, work)
+    return StreamLoader(blocks, work, cut, collate_fn=to_parcel, **in_block_workers(work))

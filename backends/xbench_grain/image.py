@@ -8,7 +8,7 @@ from grain.experimental import InterleaveIterDataset, ParquetIterDataset, Repeat
 
 from xbench import ImageWorkload
 from xbench.formats import images, pixels, prefetch
-from xbench_grain.base import RECORD_SETTINGS, WORKER_SETTINGS, backend
+from xbench_grain.base import RECORD_SETTINGS, WORKER_SETTINGS, backend, on_this_thread
 
 
 def decode_record(decode: images.Decoder, work: ImageWorkload, record: images.Record) -> tuple[pixels.Pixels, int]:
@@ -18,7 +18,12 @@ def decode_record(decode: images.Decoder, work: ImageWorkload, record: images.Re
 
 def records(work: ImageWorkload) -> Any:
     """Return this rank's records for every epoch. Grain has random access, so a shuffle permutes all of them."""
-    dataset = grain.MapDataset.source(images.Indexed(work))[work.rank :: work.ranks]
+    if work.format == "array_record":
+        examples = grain.MapDataset.source(grain.sources.ArrayRecordDataSource(work.files))
+        dataset = examples.map(partial(images.parse_example, work=work))
+    else:
+        dataset = grain.MapDataset.source(images.Indexed(work))
+    dataset = dataset[work.rank :: work.ranks]
     if work.shuffle and len(dataset):
         dataset = dataset.shuffle(seed=work.seed)
     return dataset.repeat(work.epochs)
@@ -47,7 +52,10 @@ def every(rows: Any, first: int, step: int) -> Any:
 
 @backend.pipeline("image", supports=RECORD_SETTINGS)
 def pillow_threads(work: ImageWorkload) -> Any:
-    """Decode with Pillow in a `map`, on Grain's default of 16 threads."""
+    """Decode with Pillow in a `map`, on Grain's default of 16 threads.
+
+    Guide: Grain's tutorial "Dataset basics".
+    """
     options = grain.ReadOptions()
     if work.prefetch:
         options = grain.ReadOptions(prefetch_buffer_size=work.prefetch * work.batch_size)
@@ -63,10 +71,27 @@ def pillow_threads(work: ImageWorkload) -> Any:
 @backend.pipeline("image", supports=WORKER_SETTINGS, label="tuned")
 def simd_threads(work: ImageWorkload) -> Any:
     """Decode with simplejpeg and cykooz.resizer, in threads that each make whole batches."""
+    pixels.require_simd()
     decode = partial(images.decode_batch, work=work, decode=pixels.with_simd)
     ahead = max(prefetch.tuned(work), work.workers)
     if work.format == "parquet":
         shares = [share.batch(work.batch_size, batch_fn=decode) for share in parquet_shares(work, work.workers)]
-        return InterleaveIterDataset(shares, cycle_length=work.workers, iter_buffer_size=ahead // work.workers)
+        return InterleaveIterDataset(
+            shares, cycle_length=work.workers, iter_buffer_size=prefetch.per_worker(ahead, work.workers)
+        )
     batches = records(work).batch(work.batch_size, batch_fn=decode)
     return batches.to_iter_dataset(grain.ReadOptions(num_threads=work.workers, prefetch_buffer_size=ahead))
+
+
+@backend.pipeline("image", supports=WORKER_SETTINGS, label="tuned")
+def simd_processes(work: ImageWorkload) -> Any:
+    """Decode with simplejpeg and cykooz.resizer, in the worker processes of `mp_prefetch`."""
+    pixels.require_simd()
+    decode = partial(images.decode_batch, work=work, decode=pixels.with_simd)
+    if work.format == "parquet":
+        shares = [share.batch(work.batch_size, batch_fn=decode) for share in parquet_shares(work, work.workers)]
+        batches = InterleaveIterDataset(shares, cycle_length=1)
+    else:
+        batches = records(work).batch(work.batch_size, batch_fn=decode).to_iter_dataset(on_this_thread())
+    ahead = prefetch.per_worker(prefetch.tuned(work), work.workers)
+    return batches.mp_prefetch(grain.MultiprocessingOptions(work.workers, per_worker_buffer_size=ahead))

@@ -1,8 +1,7 @@
 """Pipelines that decode Parquet files."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
-from itertools import islice, repeat
 from typing import Any
 
 import grain
@@ -11,6 +10,8 @@ import pandas  # noqa: F401  ParquetIterDataset would load it at the first batch
 import pyarrow as pa
 import pyarrow.parquet as pq
 from grain.experimental import (
+    FlatMapIterDataset,
+    FlatMapTransform,
     ParquetIterDataset,
     RepeatIterDataset,
     ThreadPrefetchIterDataset,
@@ -19,10 +20,9 @@ from grain.experimental import (
 
 import xbench
 from xbench import ParquetWorkload
-from xbench.formats import parquet, parquet_batches, prefetch
+from xbench.formats import parquet, parquet_batches
 from xbench.formats.parquet_batches import Batch
-from xbench.formats.threads import from_threads
-from xbench_grain.base import RECORD_SETTINGS, WORKER_SETTINGS, backend
+from xbench_grain.base import BLOCK_SETTINGS, RECORD_SETTINGS, backend, on_this_thread
 
 _STOCK_PREFETCH = 2
 
@@ -86,7 +86,10 @@ def own_rows(work: ParquetWorkload) -> grain.IterDataset:
 
 @backend.pipeline("parquet", supports=RECORD_SETTINGS)
 def parquet_dataset(work: ParquetWorkload) -> grain.IterDataset:
-    """Read a row at a time with Grain's `ParquetIterDataset`, then batch and prefetch."""
+    """Read a row at a time with Grain's `ParquetIterDataset`, then batch and prefetch.
+
+    Guide: Grain's tutorial "Reading Apache Parquet files".
+    """
     require_suitable_columns(work)
     rows = RepeatIterDataset(own_rows(work), work.epochs)
     if work.shuffle:
@@ -95,60 +98,52 @@ def parquet_dataset(work: ParquetWorkload) -> grain.IterDataset:
     return ThreadPrefetchIterDataset(batches, prefetch_buffer_size=work.prefetch or _STOCK_PREFETCH)
 
 
-class ThreadedBlocks(grain.IterDataset):  # type: ignore[misc]
-    """A dataset whose batches are decoded in `work.workers` threads, each from its own row groups."""
-
-    def __init__(self, work: ParquetWorkload) -> None:
-        super().__init__()
-        self.work = work
-
-    def __iter__(self) -> "ThreadedIterator":
-        return ThreadedIterator(self.work)
-
-
-class ThreadedIterator(grain.DatasetIterator):  # type: ignore[misc]
-    """The iterator of `ThreadedBlocks`.
-
-    Each thread's batches come in a fixed order, but the threads may overtake each other. So a checkpoint counts the
-    batches taken from each thread, and each thread restores it by reading up to its own count.
-    """
-
-    batches: Iterator[tuple[int, Batch]]
-    taken: list[int]
-    last_thread: int
-
-    def __init__(self, work: ParquetWorkload) -> None:
-        super().__init__()
-        self.work = work
-        self.set_state({"taken": [0] * work.workers, "last_thread": work.workers - 1})
-
-    def __next__(self) -> Batch:
-        self.last_thread, batch = next(self.batches)
-        self.taken[self.last_thread] += 1
-        return batch
-
-    def get_state(self) -> dict[str, Any]:
-        return {"taken": list(self.taken), "last_thread": self.last_thread}
-
-    def set_state(self, state: dict[str, Any]) -> None:
-        workers = self.work.workers
-        if len(state["taken"]) != workers:
-            raise ValueError(f"This state was saved with workers={len(state['taken'])}, and needs as many to resume.")
-        self.taken = list(state["taken"])
-        self.last_thread = state["last_thread"]
-        # With `deterministic`, the threads take turns, and the one after the last goes first.
-        threads = [(self.last_thread + step) % workers for step in range(1, workers + 1)]
-        sources = [self.rest_of(thread) for thread in threads]
-        ahead = prefetch.per_worker(prefetch.tuned(self.work), workers)
-        self.batches = from_threads(sources, self.work.deterministic, ahead)
-
-    def rest_of(self, thread: int) -> Iterator[tuple[int, Batch]]:
-        """Return the batches that have not been taken from a thread, each with the thread's number."""
-        batches = parquet_batches.batches(self.work, thread, self.work.workers)
-        return zip(repeat(thread), islice(batches, self.taken[thread], None))
+def runs_of_groups(work: ParquetWorkload) -> list[list[parquet.RowRange]]:
+    """Join this rank's row groups into runs that each fill a batch and a shuffle buffer, where they are smaller."""
+    least_rows = max(work.batch_size, work.shuffle)
+    runs: list[list[parquet.RowRange]] = []
+    rows = least_rows
+    for group in parquet.own_groups(work):
+        if rows >= least_rows:
+            runs.append([])
+            rows = 0
+        runs[-1].append(group)
+        rows += group.stop - group.start
+    return runs
 
 
-@backend.pipeline("parquet", supports=WORKER_SETTINGS, label="tuned")
-def blocks_threads(work: ParquetWorkload) -> grain.IterDataset:
-    """Cut batches from large blocks, in threads. pyarrow releases the GIL while it decodes."""
-    return ThreadedBlocks(work)
+def blocks(work: ParquetWorkload) -> grain.MapDataset:
+    """Return this rank's decoded row groups for every epoch. A shuffle permutes them, and the rows in each."""
+    runs = grain.MapDataset.source(runs_of_groups(work))
+    if work.shuffle and len(runs):
+        runs = runs.shuffle(seed=work.seed)
+    read = partial(parquet_batches.read_whole, schema=parquet.plain_schema(work), shuffle=work.shuffle > 0)
+    return runs.repeat(work.epochs).random_map(read, seed=work.seed)
+
+
+class Cut(FlatMapTransform):  # type: ignore[misc]
+    """The step that turns a block into its batches."""
+
+    def __init__(self, cut: Callable[[Any], list[Batch]]) -> None:
+        self.cut = cut
+
+    def flat_map(self, element: Any) -> list[Batch]:
+        return self.cut(element)
+
+
+@backend.pipeline("parquet", supports=BLOCK_SETTINGS, label="tuned")
+def row_groups(work: ParquetWorkload) -> grain.IterDataset:
+    """Decode whole row groups on Grain's threads, and cut them into batches."""
+    options = grain.ReadOptions(num_threads=work.workers, prefetch_buffer_size=2 * work.workers)
+    decoded = blocks(work).to_iter_dataset(options)
+    return FlatMapIterDataset(decoded, Cut(partial(parquet_batches.cut, size=work.batch_size)))
+
+
+@backend.pipeline("parquet", supports=BLOCK_SETTINGS, label="tuned")
+def row_groups_processes(work: ParquetWorkload) -> grain.IterDataset:
+    """Decode whole row groups in the worker processes of `mp_prefetch`, and cut them into batches."""
+    # Grain moves NumPy arrays through shared memory, and anything else through a pipe.
+    messages = blocks(work).map(parquet_batches.to_message).map(partial(np.frombuffer, dtype=np.uint8))
+    options = grain.MultiprocessingOptions(work.workers, per_worker_buffer_size=2)
+    decoded = messages.to_iter_dataset(on_this_thread()).mp_prefetch(options)
+    return FlatMapIterDataset(decoded, Cut(parquet_batches.MessageCutter(work)))

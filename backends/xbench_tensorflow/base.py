@@ -49,7 +49,8 @@ def drain(dataset: tf.data.Dataset, batches: int) -> tf.data.Iterator:
 
 backend = xbench.Backend(
     "tensorflow",
-    caveat="TensorFlow has no working op for LMDB, LevelDB, minidb, tar or Parquet, so it reads these through Python.",
+    caveat="TensorFlow has no working op for LMDB, LevelDB, minidb, tar, ArrayRecord or Parquet, "
+    "so it reads these through Python.",
     start=start,
     drain=drain,
 )

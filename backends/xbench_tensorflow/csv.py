@@ -15,7 +15,6 @@ from xbench.formats.csv import positions
 from xbench_tensorflow.base import RECORD_SETTINGS, WORKER_SETTINGS, as_written, backend, plain
 from xbench_tensorflow.bridge import Arrays, from_readers, strings
 from xbench_tensorflow.files import OwnFiles, compression, in_parallel, in_sequence
-from xbench_tensorflow.glob import escape
 
 
 def defaults(work: CsvWorkload) -> list[tf.Tensor]:
@@ -61,7 +60,7 @@ def require_lines(work: CsvWorkload) -> None:
         raise xbench.Unsupported("reads line by line, and this table has line breaks inside quoted cells")
 
 
-@backend.pipeline("csv", supports=RECORD_SETTINGS, standard=False)
+@backend.pipeline("csv", supports=RECORD_SETTINGS, label="classic")
 def per_line(work: CsvWorkload) -> tf.data.Dataset:
     """Read with `TextLineDataset`, and call `decode_csv` on each line."""
     require_lines(work)
@@ -75,7 +74,10 @@ def per_line(work: CsvWorkload) -> tf.data.Dataset:
 
 @backend.pipeline("csv", supports=RECORD_SETTINGS)
 def batch_then_map(work: CsvWorkload) -> tf.data.Dataset:
-    """Batch the lines, decode them in a parallel `map`, and prefetch, as the performance guide teaches."""
+    """Batch the lines, decode them in a parallel `map`, and prefetch.
+
+    Guide: "Better performance with the tf.data API", on vectorising and parallelising a `map`.
+    """
     require_lines(work)
     return (
         in_sequence(work, open_lines)
@@ -85,7 +87,7 @@ def batch_then_map(work: CsvWorkload) -> tf.data.Dataset:
     )
 
 
-@backend.pipeline("csv", supports=RECORD_SETTINGS, standard=False)
+@backend.pipeline("csv", supports=RECORD_SETTINGS, label="classic")
 def fused(work: CsvWorkload) -> tf.data.Dataset:
     """Read and decode in one op, with `CsvDataset`."""
     return (
@@ -127,41 +129,6 @@ def arrow(work: CsvWorkload) -> tf.data.Dataset:
         return [as_arrays(chunks, work) for chunks in csv_arrow.chunks_for_threads(work)]
 
     return from_readers(open_parsers, (numbers, texts), work)
-
-
-def without_added_prefetch(dataset: tf.data.Dataset) -> tf.data.Dataset:
-    """Keep tf.data from adding a buffer of its own choosing to a pipeline that doesn't end in one."""
-    options = tf.data.Options()
-    options.experimental_optimization.inject_prefetch = False
-    return dataset.with_options(options)
-
-
-# `make_csv_dataset` has no way to shard, so this doesn't support ranks.
-@backend.pipeline("csv", supports=["workers", "prefetch", "epochs", "shuffle", "deterministic"], standard=False)
-def make_csv(work: CsvWorkload) -> tf.data.Dataset:
-    """Read with the all-in-one `make_csv_dataset`, given the column types."""
-    names = [str(index) for index in range(len(work.columns))]
-    batches = tf.data.experimental.make_csv_dataset(
-        [escape(file) for file in work.files],
-        work.batch_size,
-        column_names=names,
-        column_defaults=defaults(work),
-        field_delim=work.delimiter,
-        na_value=work.na,
-        header=work.header,
-        num_epochs=work.epochs,
-        shuffle=work.shuffle > 0,
-        shuffle_buffer_size=work.shuffle,
-        shuffle_seed=work.seed,
-        prefetch_buffer_size=work.prefetch or tf.data.AUTOTUNE,
-        num_parallel_reads=min(work.workers, len(work.files)),
-        sloppy=not work.deterministic,
-        compression_type=compression(work),
-    )
-    batches = batches.map(lambda fields: arrange([fields[name] for name in names], work))
-    if work.prefetch:
-        return without_added_prefetch(batches)
-    return batches
 
 
 @backend.pipeline("csv", supports=["parser_calls", *RECORD_SETTINGS], label="classic")

@@ -31,7 +31,7 @@ def as_op(read: Callable[[int], Arrays]) -> Callable[[tf.Tensor], tuple[tf.Tenso
     return fetch
 
 
-@backend.pipeline("db", supports=RECORD_SETTINGS)
+@backend.pipeline("db", supports=RECORD_SETTINGS, label="plain")
 def generator(work: DbWorkload) -> tf.data.Dataset:
     """Feed `from_generator` from a cursor, a batch at a time."""
     (span,) = spans(work)

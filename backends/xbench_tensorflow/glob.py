@@ -3,7 +3,6 @@
 import os
 import re
 from collections.abc import Iterator
-from itertools import islice
 
 import numpy as np
 import tensorflow as tf
@@ -12,7 +11,7 @@ from numpy.typing import NDArray
 import xbench
 from xbench import GlobWorkload
 from xbench.formats import tree
-from xbench.formats.batching import group_sizes, growing
+from xbench.formats.batching import batched
 from xbench_tensorflow.base import as_written, backend
 
 
@@ -50,7 +49,10 @@ def without_hidden(names: tf.data.Dataset, work: GlobWorkload) -> tf.data.Datase
 
 @backend.pipeline("glob")
 def list_files(work: GlobWorkload) -> tf.data.Dataset:
-    """List everything with `Dataset.list_files` while building the dataset."""
+    """List everything with `Dataset.list_files` while building the dataset.
+
+    Guide: "tf.data: Build TensorFlow input pipelines", on consuming sets of files.
+    """
     pattern = translate(work)
     if work.matches_folders:
         raise xbench.Unsupported("list_files can't leave out the folders that this pattern matches")
@@ -59,18 +61,19 @@ def list_files(work: GlobWorkload) -> tf.data.Dataset:
 
 
 def walked(work: GlobWorkload) -> tf.data.Dataset:
-    """List groups of names through a Python generator, for patterns that TensorFlow's own op can't serve."""
+    """List batches of names through a Python generator, for patterns that TensorFlow's own op can't serve."""
 
-    def groups() -> Iterator[NDArray[np.object_]]:
+    def batches() -> Iterator[NDArray[np.object_]]:
         names = map(os.fsencode, tree.scan(work.root, work.pattern))
-        for group in growing(names, work.batch_size):
-            yield np.array(group, dtype=object)
+        for batch in batched(names, work.batch_size):
+            yield np.array(batch, dtype=object)
 
-    return tf.data.Dataset.from_generator(groups, output_signature=tf.TensorSpec([None], tf.string))
+    return as_written(tf.data.Dataset.from_generator(batches, output_signature=tf.TensorSpec([None], tf.string)))
 
 
-def name_groups(work: GlobWorkload) -> tf.data.Dataset:
-    """List names in ever larger groups of whole batches, with `MatchingFilesDataset` where it serves."""
+@backend.pipeline("glob", label="tuned")
+def lazy_listing(work: GlobWorkload) -> tf.data.Dataset:
+    """List each folder on reaching it, with `MatchingFilesDataset`."""
     try:
         pattern = translate(work)
     except xbench.Unsupported:
@@ -80,22 +83,4 @@ def name_groups(work: GlobWorkload) -> tf.data.Dataset:
         return walked(work)
     handle = tf.raw_ops.MatchingFilesDataset(patterns=pattern)
     names = tf.data.experimental.from_variant(handle, tf.TensorSpec([], tf.string))
-    batches = without_hidden(names, work).batch(work.batch_size)
-    # `Dataset.rebatch` traces a function, which would double the wait for the first name.
-    groups = tf.raw_ops.RebatchDatasetV2(
-        input_dataset=tf.data.experimental.to_variant(batches),
-        batch_sizes=list(islice(group_sizes(work.batch_size), 100)),
-        drop_remainder=False,
-        output_types=[tf.string],
-        output_shapes=[[None]],
-    )
-    return tf.data.experimental.from_variant(groups, tf.TensorSpec([None], tf.string))
-
-
-@backend.pipeline("glob", label="tuned")
-def lazy_listing(work: GlobWorkload) -> Iterator[NDArray[np.object_]]:
-    """List each folder on reaching it. The first batch crosses into Python alone, and later ones in groups."""
-    for group in as_written(name_groups(work)):
-        names = group.numpy()
-        for start in range(0, len(names), work.batch_size):
-            yield names[start : start + work.batch_size]
+    return as_written(without_hidden(names, work).batch(work.batch_size))

@@ -8,7 +8,7 @@ import numpy as np
 import tensorflow as tf
 
 from xbench import ImageWorkload, Unsupported
-from xbench.formats import images, prefetch
+from xbench.formats import images, pixels, prefetch
 from xbench.formats.batching import batched, repeated
 from xbench_tensorflow.base import WORKER_SETTINGS, as_written, backend, plain
 from xbench_tensorflow.bridge import strings
@@ -44,7 +44,7 @@ def from_tfrecords(work: ImageWorkload) -> tf.data.Dataset:
 
 
 def from_python(work: ImageWorkload) -> tf.data.Dataset:
-    """Read tar or Parquet shards in Python, since TensorFlow has no op for them. Several are read at once."""
+    """Read several tar, ArrayRecord or Parquet shards at once in Python, since TensorFlow has no op for them."""
     readers = min(work.workers, len(images.parts_of(work)))
 
     def read(reader: int) -> Iterator[Any]:
@@ -70,7 +70,6 @@ def require_decoders(work: ImageWorkload) -> None:
 
 def records(work: ImageWorkload) -> tf.data.Dataset:
     """Return this rank's (source, label) pairs, repeated and shuffled. A source is a file's name or its bytes."""
-    require_decoders(work)
     if work.format == "folder":
         pairs = from_folder(work)
     elif work.format == "tfrecord":
@@ -120,7 +119,11 @@ def resize(crop: tf.Tensor, work: ImageWorkload) -> tf.Tensor:
 
 @backend.pipeline("image", supports=WORKER_SETTINGS)
 def parallel_map(work: ImageWorkload) -> tf.data.Dataset:
-    """Decode with TensorFlow's `decode_jpeg` and `resize`, in a parallel `map`."""
+    """Decode with TensorFlow's `decode_jpeg` and `resize`, in a parallel `map`.
+
+    Guide: TensorFlow's tutorial "Load and preprocess images", and "Better performance with the tf.data API".
+    """
+    require_decoders(work)
 
     @plain
     def load(source: tf.Tensor, label: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
@@ -135,8 +138,33 @@ def parallel_map(work: ImageWorkload) -> tf.data.Dataset:
 
 
 @backend.pipeline("image", supports=WORKER_SETTINGS, label="tuned")
+def simd_map(work: ImageWorkload) -> tf.data.Dataset:
+    """Decode with simplejpeg and cykooz.resizer, a batch at a time, in a parallel `map` of `numpy_function`."""
+    pixels.require_simd()
+
+    def decode(sources: Any, labels: Any) -> Any:
+        if work.format == "folder":
+            sources = map(images.read_file, sources)
+        decoded, _ = images.decode_batch(list(zip(sources, labels, strict=True)), work, pixels.with_simd)
+        return decoded
+
+    @plain
+    def load(sources: tf.Tensor, labels: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+        decoded = tf.numpy_function(decode, [sources, labels], tf.uint8)
+        return tf.ensure_shape(decoded, [None, work.size, work.size, 3]), labels
+
+    batches = records(work).batch(work.batch_size).prefetch(1)
+    decoded = batches.map(load, num_parallel_calls=work.workers, deterministic=work.deterministic)
+    # Each call holds a thread for a whole batch, so the readers need threads besides those.
+    options = tf.data.Options()
+    options.threading.private_threadpool_size = 2 * work.workers
+    return as_written(decoded.prefetch(prefetch.tuned(work)).with_options(options))
+
+
+@backend.pipeline("image", supports=WORKER_SETTINGS, label="tuned")
 def decode_and_crop(work: ImageWorkload) -> tf.data.Dataset:
     """Decode with TensorFlow's `decode_and_crop_jpeg`, which skips what lies outside the square, and `resize`."""
+    require_decoders(work)
 
     @plain
     def load(source: tf.Tensor, label: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:

@@ -21,16 +21,10 @@ def tensor_type(column_type: pa.DataType) -> tf.DType:
     return tf.as_dtype(dtype)
 
 
-def row_splits(lists: pa.Array) -> Any:
-    splits = np.zeros(len(lists) + 1, np.int32)
-    np.cumsum(arrow_columns.list_lengths(lists), out=splits[1:])
-    return splits
-
-
 def to_buffers(column: pa.Array, shape: tuple[int, ...]) -> list[Any]:
     """Return the few arrays in which Arrow keeps a column, so that no Python object is made for each value."""
     if pa.types.is_list(column.type):
-        return [np.int32(shape[-1]), row_splits(column), *to_buffers(column.flatten(), (-1,))]
+        return [np.int32(shape[-1]), arrow_columns.row_splits(column), *to_buffers(column.flatten(), (-1,))]
     if arrow_columns.dtype_of(column.type) is not None:
         return [arrow_columns.to_numpy(column).reshape(shape)]
     offsets = arrow_columns.offsets(column)

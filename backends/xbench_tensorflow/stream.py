@@ -7,8 +7,8 @@ import tensorflow as tf
 
 from xbench import StreamWorkload
 from xbench.formats import prefetch
-from xbench_tensorflow.base import RECORD_SETTINGS, WORKER_SETTINGS, as_written, backend, plain
-from xbench_tensorflow.files import compression, in_parallel, in_sequence, interleaved
+from xbench_tensorflow.base import WORKER_SETTINGS, as_written, backend, plain
+from xbench_tensorflow.files import compression, in_parallel, interleaved
 
 
 @plain
@@ -49,18 +49,12 @@ def parse(records: tf.Tensor, work: StreamWorkload) -> Any:
     return arrange(parsed, work)
 
 
-@backend.pipeline("stream", supports=RECORD_SETTINGS)
-def sequential(work: StreamWorkload) -> tf.data.Dataset:
-    """Read one shard after another, batch, and parse."""
-    batches = in_sequence(work, open_shard).batch(work.batch_size)
-    if work.format == "example":
-        batches = batches.map(lambda records: parse(records, work))
-    return batches.prefetch(work.prefetch or tf.data.AUTOTUNE)
-
-
-@backend.pipeline("stream", supports=["latency_ms", *WORKER_SETTINGS], standard=False)
+@backend.pipeline("stream", supports=WORKER_SETTINGS)
 def parallel_reads(work: StreamWorkload) -> tf.data.Dataset:
-    """Interleave the shards, batch, parse in a parallel `map`, and prefetch, as the performance guide teaches."""
+    """Interleave the shards, batch, parse in a parallel `map`, and prefetch.
+
+    Guide: "Better performance with the tf.data API".
+    """
     batches = interleaved(work, open_shard).batch(work.batch_size)
     if work.format == "example":
         batches = batches.map(

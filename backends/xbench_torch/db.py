@@ -12,11 +12,10 @@ from typing import Any
 from torch.utils.data import DataLoader, Dataset, IterableDataset, Sampler
 
 from xbench import DbWorkload
-from xbench.formats import prefetch
 from xbench.formats.batching import repeated, reseeded, shuffled
 from xbench.formats.stores import Pair, Store, columns, open_store, spans
-from xbench.formats.threads import from_threads
-from xbench_torch.base import RECORD_SETTINGS, WORKER_SETTINGS, Threaded, backend, prefetch_factor, ready_made
+from xbench_dataloader.options import in_tuned_workers, unchanged
+from xbench_torch.base import RECORD_SETTINGS, WORKER_SETTINGS, backend
 
 
 class Records(Dataset[Pair]):
@@ -76,39 +75,21 @@ class Scan(IterableDataset[Any]):
         return columns(shuffled(records, self.work), self.work.batch_size)
 
 
-@backend.pipeline("db", supports=RECORD_SETTINGS)
+@backend.pipeline("db", supports=RECORD_SETTINGS, label="plain")
 def map_style(work: DbWorkload) -> DataLoader[Any]:
     """Look records up through a map-style dataset over a list of the keys."""
     records = Records(work)
     return DataLoader(records, work.batch_size, sampler=ExactSampler(len(records), work))
 
 
-@backend.pipeline("db", supports=["latency_ms", *WORKER_SETTINGS], standard=False)
+@backend.pipeline("db", supports=WORKER_SETTINGS, label="tuned")
 def map_style_workers(work: DbWorkload) -> DataLoader[Any]:
-    """Look records up through a map-style dataset, in worker processes."""
+    """Look records up through a map-style dataset, in worker processes, which read ahead and wait side by side."""
     records = Records(work)
-    return DataLoader(
-        records,
-        work.batch_size,
-        sampler=ExactSampler(len(records), work),
-        num_workers=work.workers,
-        persistent_workers=True,
-        prefetch_factor=prefetch_factor(work),
-    )
+    return DataLoader(records, work.batch_size, sampler=ExactSampler(len(records), work), **in_tuned_workers(work))
 
 
 @backend.pipeline("db", supports=RECORD_SETTINGS, label="tuned")
 def iterable(work: DbWorkload) -> DataLoader[Any]:
     """Scan the store with one cursor, in an iterable dataset."""
-    return ready_made(Scan(work))
-
-
-@backend.pipeline("db", supports=["prefetch", *RECORD_SETTINGS], label="tuned", standard=False)
-def iterable_thread(work: DbWorkload) -> DataLoader[Any]:
-    """Scan the store with one cursor in a thread, which reads ahead while the training step runs."""
-    scan = Scan(work)
-
-    def read_ahead(work: DbWorkload) -> Iterator[Any]:
-        return from_threads([scan], ahead=prefetch.tuned(work))
-
-    return ready_made(Threaded(read_ahead, work))
+    return DataLoader(Scan(work), batch_size=None, collate_fn=unchanged)

@@ -9,8 +9,7 @@ from torch.utils.data import DataLoader, Dataset, IterableDataset
 
 from xbench import GlobWorkload
 from xbench.formats import tree
-from xbench.formats.batching import growing
-from xbench_torch.base import backend, ready_made
+from xbench_torch.base import backend
 
 
 class Names(Dataset[str]):
@@ -29,25 +28,23 @@ class Names(Dataset[str]):
         return self.names[index]
 
 
-class NameGroups(IterableDataset[list[str]]):
-    """A dataset that walks the tree, and yields the names in ever larger groups."""
+class WalkedNames(IterableDataset[str]):
+    """A dataset that walks the tree."""
 
     def __init__(self, work: GlobWorkload) -> None:
         self.work = work
 
-    def __iter__(self) -> Iterator[list[str]]:
-        return growing(tree.scan(self.work.root, self.work.pattern), self.work.batch_size)
+    def __iter__(self) -> Iterator[str]:
+        return tree.scan(self.work.root, self.work.pattern)
 
 
-@backend.pipeline("glob")
+@backend.pipeline("glob", label="plain")
 def full_glob(work: GlobWorkload) -> DataLoader[Any]:
     """List everything with `glob.glob` while building a map-style dataset."""
     return DataLoader(Names(work), work.batch_size)
 
 
 @backend.pipeline("glob", label="tuned")
-def lazy_glob(work: GlobWorkload) -> Iterator[list[str]]:
-    """Walk the tree as names are wanted. The first batch goes through the loader alone, and later ones in groups."""
-    for names in ready_made(NameGroups(work)):
-        for start in range(0, len(names), work.batch_size):
-            yield names[start : start + work.batch_size]
+def lazy_glob(work: GlobWorkload) -> DataLoader[Any]:
+    """Walk the tree as names are wanted, in an iterable dataset."""
+    return DataLoader(WalkedNames(work), work.batch_size)

@@ -1,42 +1,31 @@
 """Pipelines that decode images."""
 
 import random
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from typing import Any
 
-import torch
-from torch.utils.data import DataLoader, Dataset, Sampler
+from torch.utils.data import DataLoader, Dataset, Sampler, default_collate
 
 from xbench import ImageWorkload
-from xbench.formats import images, pixels, prefetch
+from xbench.formats import images, pixels
 from xbench.formats.batching import repeated
-from xbench_torch.base import (
-    WORKER_SETTINGS,
-    Shares,
-    Threaded,
-    backend,
-    prefetch_factor,
-    ready_made,
-    ready_made_in_workers,
-)
+from xbench_dataloader.decoding import pillow_tensor, simd_batch
+from xbench_dataloader.options import in_tuned_workers, in_workers, pins
+from xbench_torch.base import WORKER_SETTINGS, Shares, backend
 
 
-def transform(record: images.Record, work: ImageWorkload) -> tuple[torch.Tensor, int]:
-    """Do what torchvision's loader, `CenterCrop`, `Resize` and `PILToTensor` do."""
-    encoded, label = record
-    return torch.from_numpy(pixels.with_pillow(encoded, work)).permute(2, 0, 1), label
+class ImageFolder(Dataset[images.Record]):
+    """A map-style dataset of a folder's encoded images, with their labels."""
 
-
-class ImageFolder(Dataset[tuple[torch.Tensor, int]]):
     def __init__(self, work: ImageWorkload) -> None:
         self.work = work
 
     def __len__(self) -> int:
         return len(self.work.files)
 
-    def __getitem__(self, index: int) -> tuple[torch.Tensor, int]:
-        record = images.read_file(self.work.files[index]), self.work.labels[index]
-        return transform(record, self.work)
+    def __getitem__(self, index: int) -> images.Record:
+        return images.record_in_folder(index, self.work)
 
 
 class RankSampler(Sampler[int]):
@@ -56,45 +45,30 @@ class RankSampler(Sampler[int]):
         return indices
 
 
-def from_shards(work: ImageWorkload, worker: int, workers: int) -> Iterator[tuple[torch.Tensor, int]]:
-    for record in images.records(work, worker, workers):
-        yield transform(record, work)
+def loader(work: ImageWorkload, decode: Callable[..., Any], **options: Any) -> DataLoader[Any]:
+    """Read a folder as a map-style dataset, or shards as an iterable one. Each worker decodes the batches it reads."""
+    options |= {"collate_fn": partial(decode, work=work), "pin_memory": pins(work)}
+    if work.format == "folder":
+        return DataLoader(ImageFolder(work), work.batch_size, sampler=RankSampler(work), **options)
+    return DataLoader(Shares(images.records, work), work.batch_size, **options)
 
 
-def simd_batches(work: ImageWorkload, worker: int, workers: int) -> Iterator[Any]:
-    # Tensors cross between processes in shared memory, where arrays would go through a pipe.
-    for batch, labels in images.batches(work, worker, workers, pixels.with_simd):
-        yield torch.from_numpy(batch), labels
+def pillow_batch(records: Sequence[images.Record], work: ImageWorkload) -> Any:
+    samples = [(pillow_tensor(pixels.open_rgb(encoded), work), label) for encoded, label in records]
+    return default_collate(samples)
 
 
 @backend.pipeline("image", supports=WORKER_SETTINGS)
 def pillow_workers(work: ImageWorkload) -> DataLoader[Any]:
-    """Decode with Pillow in worker processes, from a map-style dataset for a folder or an iterable one for shards."""
-    dataset: Dataset[Any]
-    if work.format == "folder":
-        dataset = ImageFolder(work)
-        sampler = RankSampler(work)
-    else:
-        dataset = Shares(from_shards, work)
-        sampler = None
-    return DataLoader(
-        dataset,
-        work.batch_size,
-        sampler=sampler,
-        num_workers=work.workers,
-        persistent_workers=True,
-        prefetch_factor=prefetch_factor(work),
-    )
+    """Decode with Pillow and resize as uint8 tensors, in worker processes.
+
+    Guide: "Performance considerations" in torchvision's page on transforms.
+    """
+    return loader(work, pillow_batch, **in_workers(work))
 
 
 @backend.pipeline("image", supports=WORKER_SETTINGS, label="tuned")
-def simd_threads(work: ImageWorkload) -> DataLoader[Any]:
-    """Decode with simplejpeg and cykooz.resizer, in threads."""
-    return ready_made(Threaded(images.simd_batches_from_threads, work))
-
-
-@backend.pipeline("image", supports=WORKER_SETTINGS, label="tuned", standard=False)
 def simd_workers(work: ImageWorkload) -> DataLoader[Any]:
-    """Decode with simplejpeg and cykooz.resizer, in worker processes that make whole batches."""
-    ahead = prefetch.per_worker(prefetch.tuned(work), work.workers)
-    return ready_made_in_workers(Shares(simd_batches, work), work, ahead)
+    """Decode with simplejpeg and cykooz.resizer in worker processes, straight into shared memory."""
+    pixels.require_simd()
+    return loader(work, simd_batch, **in_tuned_workers(work))

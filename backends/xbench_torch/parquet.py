@@ -1,68 +1,43 @@
-"""Pipelines that decode Parquet files."""
+"""Pipelines that decode Parquet files. Numbers and lists of them end as tensors, and text as Arrow arrays."""
 
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
-import numpy as np
-import torch
+import pyarrow as pa
 from torch.utils.data import DataLoader
 
 from xbench import ParquetWorkload
 from xbench.formats import parquet_batches
-from xbench.formats.parquet_batches import Batch
-from xbench_torch.base import RECORD_SETTINGS, WORKER_SETTINGS, Shares, Threaded, backend, prefetch_factor, unchanged
+from xbench_dataloader.blocks import BlockLoader, Parcel, parcels
+from xbench_dataloader.options import as_tensor, in_block_workers, in_workers, pins
+from xbench_torch.base import BLOCK_SETTINGS, RECORD_SETTINGS, WORKER_SETTINGS, Shares, backend
 
 
-def batches(work: ParquetWorkload, worker: int, workers: int) -> Iterator[Batch]:
-    return map(parquet_batches.to_batch, parquet_batches.small_blocks(work, worker, workers))
+def small_messages(work: ParquetWorkload, worker: int, workers: int) -> Iterator[pa.Buffer]:
+    return map(parquet_batches.to_message, parquet_batches.small_blocks(work, worker, workers))
 
 
-def to_tensors(batch: Any) -> Any:
-    """Turn the numeric columns into tensors. Text, bytes and lists have no tensor, and stay Arrow arrays."""
-    for name, column in batch.items():
-        if isinstance(column, np.ndarray):
-            batch[name] = torch.from_numpy(column)
-    return batch
+def large_parcels(work: ParquetWorkload, worker: int, workers: int) -> Iterator[Parcel]:
+    return parcels(map(parquet_batches.to_message, parquet_batches.large_blocks(work, worker, workers)))
 
 
-class InTensors:
-    """An iterable that makes tensors of a loader's batches. Made in a worker, each would need its own shared memory."""
-
-    def __init__(self, loader: DataLoader[Batch]) -> None:
-        self.loader = loader
-
-    def __iter__(self) -> Iterator[Batch]:
-        return map(to_tensors, self.loader)
-
-
-@backend.pipeline("parquet", supports=RECORD_SETTINGS)
-def iter_batches(work: ParquetWorkload) -> DataLoader[Any]:
-    """Wrap pyarrow's `iter_batches` in an `IterableDataset`, with automatic batching off."""
-    return DataLoader(Shares(batches, work), batch_size=None, collate_fn=to_tensors)
-
-
-@backend.pipeline("parquet", supports=["latency_ms", *WORKER_SETTINGS], standard=False)
-def iter_batches_workers(work: ParquetWorkload) -> InTensors:
+@backend.pipeline("parquet", supports=WORKER_SETTINGS, label="plain")
+def iter_batches_workers(work: ParquetWorkload) -> DataLoader[Any]:
     """Run pyarrow's `iter_batches` in worker processes, each on its own row groups."""
-    loader = DataLoader(
-        Shares(batches, work),
-        batch_size=None,
-        collate_fn=unchanged,
-        num_workers=work.workers,
-        persistent_workers=True,
-        prefetch_factor=prefetch_factor(work),
-    )
-    return InTensors(loader)
+    cut = parquet_batches.MessageCutter(work, partial(as_tensor, pinned=pins(work)))
+    return BlockLoader(Shares(small_messages, work), cut, **in_workers(work))
 
 
-@backend.pipeline("parquet", supports=RECORD_SETTINGS, label="tuned", standard=False)
+@backend.pipeline("parquet", supports=RECORD_SETTINGS, label="tuned")
 def blocks(work: ParquetWorkload) -> DataLoader[Any]:
-    """Cut batches from large blocks."""
-    return DataLoader(Shares(parquet_batches.batches, work), batch_size=None, collate_fn=to_tensors)
+    """Cut batches from large blocks, with no workers."""
+    cut = partial(parquet_batches.cut, size=work.batch_size, convert=partial(as_tensor, pinned=pins(work)))
+    return BlockLoader(Shares(parquet_batches.large_blocks, work), cut)
 
 
-@backend.pipeline("parquet", supports=WORKER_SETTINGS, label="tuned")
-def blocks_threads(work: ParquetWorkload) -> DataLoader[Any]:
-    """Cut batches from large blocks, in threads. pyarrow releases the GIL while it decodes."""
-    dataset = Threaded(parquet_batches.batches_from_threads, work)
-    return DataLoader(dataset, batch_size=None, collate_fn=to_tensors)
+@backend.pipeline("parquet", supports=BLOCK_SETTINGS, label="tuned")
+def blocks_workers(work: ParquetWorkload) -> DataLoader[Any]:
+    """Decode large blocks in worker processes, which hand them over in shared memory."""
+    cut = parquet_batches.MessageCutter(work, partial(as_tensor, pinned=pins(work)))
+    return BlockLoader(Shares(large_parcels, work), cut, **in_block_workers(work))

@@ -8,18 +8,11 @@ import torch
 from torch.utils.data import DataLoader
 
 from xbench import StreamWorkload
-from xbench.formats import example, prefetch, shards
+from xbench.formats import example, shards
 from xbench.formats.batching import shuffled
-from xbench_torch.base import (
-    RECORD_SETTINGS,
-    WORKER_SETTINGS,
-    Shares,
-    Threaded,
-    backend,
-    prefetch_factor,
-    ready_made,
-    ready_made_in_workers,
-)
+from xbench_dataloader.blocks import BlockLoader, Parcel, parcels
+from xbench_dataloader.options import as_tensor, in_block_workers, in_workers, pins
+from xbench_torch.base import BLOCK_SETTINGS, RECORD_SETTINGS, WORKER_SETTINGS, Shares, backend
 
 
 def records(work: StreamWorkload, worker: int, workers: int) -> Iterator[bytes]:
@@ -34,40 +27,35 @@ def collate(work: StreamWorkload, batch: list[bytes]) -> Any:
     return torch.from_numpy(numbers), texts
 
 
-@backend.pipeline("stream", supports=RECORD_SETTINGS)
-def sequential(work: StreamWorkload) -> DataLoader[Any]:
-    """Read a record at a time, from one shard after another."""
-    return DataLoader(Shares(records, work), work.batch_size, collate_fn=partial(collate, work))
-
-
-@backend.pipeline("stream", supports=WORKER_SETTINGS)
+@backend.pipeline("stream", supports=WORKER_SETTINGS, label="plain")
 def shard_workers(work: StreamWorkload) -> DataLoader[Any]:
     """Read a record at a time, with the shards divided among worker processes."""
+    pinned = work.format == "example" and pins(work)
+    dataset = Shares(records, work)
     return DataLoader(
-        Shares(records, work),
-        work.batch_size,
-        collate_fn=partial(collate, work),
-        num_workers=work.workers,
-        persistent_workers=True,
-        prefetch_factor=prefetch_factor(work),
+        dataset, work.batch_size, collate_fn=partial(collate, work), pin_memory=pinned, **in_workers(work)
     )
+
+
+def in_tensors(batch: Any, work: StreamWorkload) -> list[Any]:
+    """Return a block's only batch, with its numbers as a tensor."""
+    if work.format != "example":
+        return [batch]
+    numbers, texts = batch
+    return [(as_tensor(numbers, pins(work)), texts)]
 
 
 @backend.pipeline("stream", supports=RECORD_SETTINGS, label="tuned")
 def blocks(work: StreamWorkload) -> DataLoader[Any]:
-    """Cut records from large blocks, and batch in the dataset."""
-    return ready_made(Shares(shards.batches, work))
+    """Cut records from large reads and batch them in the dataset, with no workers."""
+    return BlockLoader(Shares(shards.batches, work), partial(in_tensors, work=work))
 
 
-@backend.pipeline("stream", supports=WORKER_SETTINGS, label="tuned")
+def batch_parcels(work: StreamWorkload, worker: int, workers: int) -> Iterator[Parcel]:
+    return parcels(shards.batches(work, worker, workers))
+
+
+@backend.pipeline("stream", supports=BLOCK_SETTINGS, label="tuned")
 def blocks_workers(work: StreamWorkload) -> DataLoader[Any]:
-    """Cut records from large blocks, in worker processes."""
-    # Matrices stay NumPy arrays: a small one crosses between processes faster than a tensor does.
-    ahead = prefetch.per_worker(prefetch.tuned(work), work.workers)
-    return ready_made_in_workers(Shares(shards.batches, work), work, ahead)
-
-
-@backend.pipeline("stream", supports=WORKER_SETTINGS, label="tuned", standard=False)
-def blocks_threads(work: StreamWorkload) -> DataLoader[Any]:
-    """Cut records from large blocks, in threads."""
-    return ready_made(Threaded(shards.batches_from_threads, work))
+    """Cut records from large reads in worker processes, which hand over several batches at once in shared memory."""
+    return BlockLoader(Shares(batch_parcels, work), partial(in_tensors, work=work), **in_block_workers(work))

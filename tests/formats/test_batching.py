@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from xbench.core.workloads.base import RecordWorkload
-from xbench.formats.batching import batched, growing, repeated, shuffled
+from xbench.formats.batching import batched, repeated, shuffled
 
 seeded = settings(derandomize=True, deadline=None)
 
@@ -33,13 +33,6 @@ def test_a_shuffle_depends_on_seed_rank_and_worker_alone(buffer, seed):
     work = RecordWorkload(shuffle=buffer, seed=seed)
     others = [order(replace(work, seed=seed + 1)), order(replace(work, rank=1)), order(work, 1), tuple(range(100))]
     assert order(work) == order(work) and order(work) not in others
-
-
-def test_groups_start_at_one_batch_and_hold_whole_ones():
-    source = iter(range(2000))
-    groups = growing(source, 100)
-    assert next(groups) == list(range(100)) and next(source) == 100
-    assert [len(group) for group in groups] == [200, 400, 400, 400, 400, 99]
 
 
 def test_epochs_are_read_when_their_turn_comes_and_an_empty_share_ends_at_once():

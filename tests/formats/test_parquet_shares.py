@@ -18,7 +18,8 @@ def numbered(folder, file_rows, group_rows):
 
 
 def stock_batches(work, worker=0, workers=1):
-    return map(parquet_batches.to_batch, parquet_batches.small_blocks(work, worker, workers))
+    for block in parquet_batches.small_blocks(work, worker, workers):
+        yield from parquet_batches.cut(block, work.batch_size)
 
 
 def numbers_in(batches):

@@ -88,6 +88,13 @@ def list_lengths(column: pa.Array) -> NDArray[np.int32]:
     return to_numpy(column.value_lengths())
 
 
+def row_splits(column: pa.Array) -> NDArray[np.int32]:
+    """Return where each row starts in `column.flatten()`, and where the last one ends."""
+    splits = np.zeros(len(column) + 1, np.int32)
+    np.cumsum(list_lengths(column), out=splits[1:])
+    return splits
+
+
 def _view(column: pa.Array, dtype: np.dtype[Any], count: int) -> NDArray[Any]:
     if not len(column):
         return np.zeros(count, dtype)

@@ -36,25 +36,6 @@ def batched(records: Iterable[Record], size: int) -> Iterator[list[Record]]:
         yield batch
 
 
-def group_sizes(batch_size: int) -> Iterator[int]:
-    """Yield the size of one batch, so that the first comes soon, and then double it up to a few hundred records."""
-    size = batch_size
-    while True:
-        yield size
-        if size < 256:
-            size *= 2
-
-
-def growing(records: Iterable[Record], batch_size: int) -> Iterator[list[Record]]:
-    """Yield the records in groups of `group_sizes`, for a framework in which each hand-over is costly."""
-    source = iter(records)
-    for size in group_sizes(batch_size):
-        group = list(islice(source, size))
-        if not group:
-            return
-        yield group
-
-
 def reseeded(work: Work) -> Work:
     """Return the workload for a loader's next pass. With the same seed, every pass would be shuffled alike."""
     return replace(work, seed=work.seed + 1)

@@ -1,8 +1,9 @@
-"""Labelled images in a folder, tar shards, TFRecords or Parquet: read in order or by number, and batched."""
+"""Labelled images in a folder or in shards of any format: read in order or by number, and batched."""
 
 import os
 import tarfile
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing
 from dataclasses import dataclass
 from itertools import chain, islice
 from typing import Any
@@ -68,6 +69,18 @@ def parquet_rows(path: str, columns: Sequence[str]) -> Iterator[dict[str, Any]]:
             yield from block.to_pylist()
 
 
+def array_records(part: ShardPart) -> Iterator[bytes]:
+    """Read an ArrayRecord file on this thread alone."""
+    try:
+        from array_record.python.array_record_module import ArrayRecordReader
+    except ImportError as error:
+        raise Unsupported(f"needs the array-record package, which the grain extra brings: {error}") from None
+
+    with closing(ArrayRecordReader(part.path, "readahead_buffer_size:0,max_parallelism:0")) as reader:
+        for number in range(part.first, reader.num_records(), part.step):
+            yield from reader.read([number])
+
+
 def read_part(part: ShardPart, work: ImageWorkload) -> Iterator[Record]:
     if work.format == "tar":
         with tarfile.open(part.path, "r:") as archive:
@@ -76,6 +89,9 @@ def read_part(part: ShardPart, work: ImageWorkload) -> Iterator[Record]:
     elif work.format == "parquet":
         for row in islice(parquet_rows(part.path, keys_of(work)), part.first, None, part.step):
             yield record_in_row(row, work)
+    elif work.format == "array_record":
+        for serialised in array_records(part):
+            yield parse_example(serialised, work)
     else:
         with open(part.path, "rb") as file:
             for serialised in islice(tfrecord.read_each(file), part.first, None, part.step):
@@ -97,10 +113,14 @@ def numbers_of(work: ImageWorkload, worker: int = 0, workers: int = 1) -> range:
     return range(work.rank, len(work.files), work.ranks)[worker::workers]
 
 
+def record_in_folder(number: int, work: ImageWorkload) -> Record:
+    return read_file(work.files[number]), work.labels[number]
+
+
 def one_epoch(work: ImageWorkload, worker: int = 0, workers: int = 1) -> Iterator[Record]:
     if work.format == "folder":
         for number in numbers_of(work, worker, workers):
-            yield read_file(work.files[number]), work.labels[number]
+            yield record_in_folder(number, work)
     else:
         for part in parts_of(work, worker, workers):
             yield from read_part(part, work)
@@ -108,12 +128,20 @@ def one_epoch(work: ImageWorkload, worker: int = 0, workers: int = 1) -> Iterato
 
 def records(work: ImageWorkload, worker: int = 0, workers: int = 1) -> Iterator[Record]:
     """Read one worker's share of a pass, repeated and shuffled but still encoded."""
+    if work.format == "folder":
+        # Files are shuffled before they are read, so that no buffer of images has to fill.
+        numbers = repeated(lambda: numbers_of(work, worker, workers), work.epochs)
+        return (record_in_folder(number, work) for number in shuffled(numbers, work, worker))
     own = repeated(lambda: one_epoch(work, worker, workers), work.epochs)
     return shuffled(own, work, worker)
 
 
-def decode_batch(batch: Sequence[Record], work: ImageWorkload, decode: Decoder) -> Batch:
-    images = np.empty((len(batch), work.size, work.size, 3), np.uint8)
+def decode_batch(
+    batch: Sequence[Record], work: ImageWorkload, decode: Decoder, images: pixels.Pixels | None = None
+) -> Batch:
+    """Decode records into `images`, or else into a new array."""
+    if images is None:
+        images = np.empty((len(batch), work.size, work.size, 3), np.uint8)
     labels = np.empty(len(batch), np.int64)
     for row, (encoded, label) in enumerate(batch):
         images[row] = decode(encoded, work)
@@ -128,6 +156,7 @@ def batches(work: ImageWorkload, worker: int, workers: int, decode: Decoder) -> 
 
 def simd_batches_from_threads(work: ImageWorkload) -> Iterator[Batch]:
     """Read and decode batches in `work.workers` threads, each from its own share."""
+    pixels.require_simd()
     sources = [batches(work, thread, work.workers, pixels.with_simd) for thread in range(work.workers)]
     ahead = prefetch.per_worker(prefetch.tuned(work), work.workers)
     return from_threads(sources, work.deterministic, ahead)
@@ -144,7 +173,7 @@ class Place:
 
 
 class Indexed:
-    """The records as a sequence with random access, which Parquet doesn't allow. Shards' headers are read first."""
+    """The records of a folder, tar or TFRecord shards, with random access. Shards' headers are read first."""
 
     def __init__(self, work: ImageWorkload) -> None:
         self.work = work
@@ -155,7 +184,7 @@ class Indexed:
         elif work.format == "tfrecord":
             self.places = list(chain.from_iterable(map(self._in_tfrecord, work.files)))
         else:
-            raise Unsupported("needs random access, which Parquet doesn't allow")
+            raise Unsupported(f"has no index for format={work.format}")
 
     def __len__(self) -> int:
         return len(self.places)

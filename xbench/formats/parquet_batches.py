@@ -1,18 +1,18 @@
 """Batches of columns from Parquet files, decoded by pyarrow. A block is a record batch of any length."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
-from xbench.core.workloads.parquet import ParquetWorkload
+from xbench.core.workloads.parquet import ParquetWorkload, Ragged
 from xbench.formats import parquet, prefetch
-from xbench.formats.arrow_columns import as_type, dtype_of, to_numpy
+from xbench.formats.arrow_columns import as_type, dtype_of, row_splits, to_numpy
 from xbench.formats.batching import repeated
 from xbench.formats.threads import from_threads
 
-# A batch holds numbers and booleans as NumPy arrays, and text, bytes and lists as Arrow arrays.
+# A batch holds numbers and booleans as arrays, lists of them as `Ragged` arrays, and text and bytes as Arrow arrays.
 Batch = dict[str, Any]
 
 
@@ -59,22 +59,46 @@ def _pooled(blocks: Sequence[pa.RecordBatch], rng: np.random.Generator | None) -
     return pool.take(pa.Array.from_buffers(pa.int64(), len(pool), [None, order]))
 
 
-def to_batch(block: pa.RecordBatch) -> Batch:
-    batch = {}
-    for name, column in zip(block.schema.names, block.columns, strict=True):
-        if dtype_of(column.type) is not None:
-            column = to_numpy(column)
-        batch[name] = column
-    return batch
+def cut(block: pa.RecordBatch, size: int, convert: Callable[[Any], Any] = np.asarray) -> list[Batch]:
+    """Cut a block into batches. `convert` turns a NumPy array into the framework's own kind."""
+    names = block.schema.names
+    columns = [_cut_column(column, size, convert) for column in block.columns]
+    return [dict(zip(names, pieces, strict=True)) for pieces in zip(*columns, strict=True)]
 
 
-def cut(blocks: Iterable[pa.RecordBatch], size: int) -> Iterator[Batch]:
-    """Convert each block once, and yield its batches as slices of the result."""
-    for block in blocks:
-        columns = to_batch(block)
-        for start in range(0, len(block), size):
-            rows = slice(start, start + size)
-            yield {name: column[rows] for name, column in columns.items()}
+def _cut_column(column: pa.Array, size: int, convert: Callable[[Any], Any]) -> list[Any]:
+    starts = range(0, len(column), size)
+    stored = column.type
+    if dtype_of(stored) is not None:
+        numbers = convert(to_numpy(column))
+        return [numbers[start : start + size] for start in starts]
+    if not pa.types.is_list(stored) or dtype_of(stored.value_type) is None:
+        return [column.slice(start, size) for start in starts]
+    values = convert(to_numpy(column.flatten()))
+    splits = row_splits(column)
+    pieces = []
+    for start in starts:
+        own = splits[start : start + size + 1]
+        pieces.append(Ragged(values[own[0] : own[-1]], convert(own - own[0])))
+    return pieces
+
+
+def to_message(block: pa.RecordBatch) -> pa.Buffer:
+    """Serialise a block for another process. A pickled slice would bring along all that it was sliced from."""
+    return block.serialize()
+
+
+class MessageCutter:
+    """A function that cuts the result of `to_message` into batches, without copying it."""
+
+    def __init__(self, work: ParquetWorkload, convert: Callable[[Any], Any] = np.asarray) -> None:
+        self.schema = parquet.plain_schema(work)
+        self.size = work.batch_size
+        self.convert = convert
+
+    def __call__(self, message: Any) -> list[Batch]:
+        block = pa.ipc.read_record_batch(pa.py_buffer(message), self.schema)
+        return cut(block, self.size, self.convert)
 
 
 def small_blocks(work: ParquetWorkload, worker: int = 0, workers: int = 1) -> Iterator[pa.RecordBatch]:
@@ -107,19 +131,29 @@ def large_blocks(work: ParquetWorkload, worker: int = 0, workers: int = 1) -> It
     with parquet.open_file(work.files[0]) as first_file:
         rows = parquet.block_rows(first_file, schema.names, work.batch_size, work.decoded_bytes)
     parts = parquet.parts_of(work, workers)
-    # Where row groups are too few to occupy the workers, Arrow's own threads divide the columns.
-    use_threads = len(parts) < workers
 
     def read_epoch() -> Iterator[pa.RecordBatch]:
         for file, part in parquet.opened(parts[worker::workers]):
-            for block in parquet.read(file, part, schema.names, rows, use_threads=use_threads):
+            for block in parquet.read(file, part, schema.names, rows):
                 yield in_plain_types(block, schema)
 
     yield from whole_batches(repeated(read_epoch, work.epochs), work, worker)
 
 
+def read_whole(
+    parts: Sequence[parquet.RowRange], rng: np.random.Generator, schema: pa.Schema, shuffle: bool
+) -> pa.RecordBatch:
+    """Decode these parts of row groups into one block."""
+    blocks = []
+    for file, part in parquet.opened(parts):
+        for block in parquet.read(file, part, schema.names, part.stop):
+            blocks.append(in_plain_types(block, schema))
+    return _pooled(blocks, rng if shuffle else None)
+
+
 def batches(work: ParquetWorkload, worker: int = 0, workers: int = 1) -> Iterator[Batch]:
-    return cut(large_blocks(work, worker, workers), work.batch_size)
+    for block in large_blocks(work, worker, workers):
+        yield from cut(block, work.batch_size)
 
 
 def batches_from_threads(work: ParquetWorkload) -> Iterator[Batch]:

@@ -5,10 +5,10 @@ from contextlib import suppress
 
 import numpy as np
 import simplejpeg
-from cykooz_resizer import Algorithm, FilterType, ImageData, PixelType, ResizeOptions, Resizer
 from numpy.typing import NDArray
 from PIL import Image
 
+from xbench.core.errors import Unsupported
 from xbench.core.workloads.image import ImageWorkload
 
 # Pixels are RGB, of shape [height, width, 3].
@@ -44,6 +44,10 @@ def resize(crop: Image.Image, size: int, antialias: bool) -> Pixels:
     return np.array(crop.transform((size, size), Image.Transform.AFFINE, matrix, Image.Resampling.BILINEAR))
 
 
+def cropped(image: Image.Image) -> Pixels:
+    return np.array(image.crop(square(*image.size)))
+
+
 def crop_and_resize(image: Image.Image, work: ImageWorkload) -> Pixels:
     return resize(image.crop(square(*image.size)), work.size, work.antialias)
 
@@ -53,24 +57,25 @@ def with_pillow(encoded: bytes, work: ImageWorkload) -> Pixels:
     return crop_and_resize(open_rgb(encoded), work)
 
 
+def require_simd() -> None:
+    """Load the resizer of `with_simd`, or raise `Unsupported`."""
+    try:
+        import xbench.formats.simd  # noqa: F401
+    except ImportError as error:
+        raise Unsupported(f"needs the simd extra: {error}") from None
+
+
 def with_simd(encoded: bytes, work: ImageWorkload) -> Pixels:
     """Decode with simplejpeg and resize with cykooz.resizer, into a read-only array. Both release the GIL."""
+    from xbench.formats import simd
+
+    image = None
     if encoded.startswith(JPEG_START):
         # simplejpeg refuses some valid files, such as those sampled 4:1:0, which are left to Pillow.
         with suppress(ValueError):
-            return crop_and_resize_simd(simplejpeg.decode_jpeg(encoded, strict=False), work)
-    return crop_and_resize_simd(np.asarray(open_rgb(encoded)), work)
-
-
-def crop_and_resize_simd(image: Pixels, work: ImageWorkload) -> Pixels:
+            image = simplejpeg.decode_jpeg(encoded, strict=False)
+    if image is None:
+        image = np.asarray(open_rgb(encoded))
     height, width, _ = image.shape
     left, top, right, bottom = square(width, height)
-    crop = ImageData(right - left, bottom - top, PixelType.U8x3, image[top:bottom, left:right].tobytes())
-
-    algorithm = Algorithm.convolution if work.antialias else Algorithm.interpolation
-    options = ResizeOptions()
-    # `ResizeAlg` has no way to ask for `interpolation`.
-    options.rust_options = options.rust_options.set_resize_alg(algorithm.value, FilterType.bilinear.value, 2)
-    resized = ImageData(work.size, work.size, PixelType.U8x3)
-    Resizer().resize(crop, resized, options)
-    return np.frombuffer(resized.get_buffer(), np.uint8).reshape(work.size, work.size, 3)
+    return simd.resize(image[top:bottom, left:right], work.size, work.antialias)

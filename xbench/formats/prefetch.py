@@ -12,8 +12,8 @@ def stock(work: RecordWorkload) -> int:
 
 
 def tuned(work: RecordWorkload) -> int:
-    """Return how many batches a tuned pipeline of any backend keeps ready."""
-    return work.prefetch or TUNED_BATCHES
+    """Return how many batches a tuned pipeline of any backend keeps ready: never fewer than a stock one."""
+    return work.prefetch or max(TUNED_BATCHES, stock(work))
 
 
 def per_worker(batches: int, workers: int) -> int:

@@ -105,6 +105,7 @@ def _built_in(case: Case, entry: Entry) -> tuple[Bundle, str]:
     opening = replace(whole, text=whole.text.partition(f"\nfrom {package} import ")[0])
     bundle = Bundle()
     bundle.homes[package] = home.parents[1]
+    bundle.homes["xbench_dataloader"] = home.parents[1]
     bundle.add(function.module, opening)
     return bundle, function.module.name
 

@@ -35,7 +35,8 @@ class ExportedData:
         self.case = case
         self.stored = manifest.datasets.get(case.name)
         self.dataset = _dataset(manifest, case)
-        self.work = workload_for(case, self.dataset.workload, {"workers": entry.workers or 1, "seed": manifest.seed})
+        told = {"workers": entry.workers or 1, "seed": manifest.seed, "feeds_step": bool(case.step)}
+        self.work = workload_for(case, self.dataset.workload, told)
         self._imports: set[str] = set()
         self._has_cached_lists = False
 

@@ -59,7 +59,7 @@ def _package(thing: Any) -> str:
 
 
 def _is_ours(module: str, homes: set[str]) -> bool:
-    return module.partition(".")[0] in homes or module.startswith("xbench.formats")
+    return module.partition(".")[0] in homes or module.startswith(("xbench.formats", "xbench_dataloader"))
 
 
 class _Sources:
@@ -123,4 +123,4 @@ def _libraries(homes: set[str]) -> set[str]:
     for name, module in list(sys.modules.items()):
         if _is_ours(name, homes):
             named.update(map(_package, list(vars(module).values())))
-    return named - homes - sys.stdlib_module_names - {"", "xbench"}
+    return named - homes - sys.stdlib_module_names - {"", "xbench", "xbench_dataloader"}

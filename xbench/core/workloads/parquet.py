@@ -1,7 +1,7 @@
 """What a parquet pipeline is told."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal, NamedTuple
 
 from xbench.core.workloads.base import RecordWorkload
 
@@ -15,6 +15,13 @@ class Field:
     name: str
     type: FieldType
     is_list: bool = False
+
+
+class Ragged(NamedTuple):
+    """A column of lists as two arrays or tensors: row `i` holds `values[row_splits[i]:row_splits[i + 1]]`."""
+
+    values: Any
+    row_splits: Any
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -153,7 +153,7 @@ def renditions(encoded: bytes, work: ImageWorkload) -> list[pixels.Pixels]:
         except ValueError:
             # simplejpeg refuses some valid files, such as those sampled 4:1:0.
             return [accurate]
-    return [accurate, pixels.crop_and_resize_simd(fast, work)]
+    return [accurate, pixels.crop_and_resize(Image.fromarray(fast), work)]
 
 
 def hash_of(picture: Picture) -> int:

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from xbench.core.batches import Batches, Malformed, as_bytes
 from xbench.core.records import Hashes
-from xbench.core.workloads.parquet import Field, ParquetWorkload
+from xbench.core.workloads.parquet import Field, ParquetWorkload, Ragged
 from xbench.scenarios.parquet.hashing import Values, hash_columns
 
 # Only exact types pass, here and below, since a subclass could put off its work until it is read.
@@ -62,7 +62,8 @@ class ParquetBatches(Batches[ParquetWorkload]):
             return self._arrow_values(column, field)
         if not field.is_list:
             return Values(self._items(column))
-        if type(column).__module__.startswith("tensorflow") and hasattr(column, "row_splits"):
+        is_ragged_tensor = type(column).__module__.startswith("tensorflow") and hasattr(column, "row_splits")
+        if is_ragged_tensor or type(column) is Ragged:
             return Values(self._items(column.values), np.diff(self._items(column.row_splits)))
         matrix = self.array(column)
         if matrix is not None and matrix.ndim == 2:

@@ -1,0 +1,1 @@
+"""The pieces of a PyTorch DataLoader that the torch, datasets and webdataset backends share."""
