@@ -154,6 +154,17 @@ def test_publish_sweeps_and_has_a_control():
     assert found[0].entries[-1].control_of == "a/parallel:1"
 
 
+def test_the_storage_preset_is_slow_on_any_data_and_adds_to_the_others():
+    found = drafts(preset="storage")
+    assert [each.case.scenario for each in found] == ["glob", "stream", "image", "image"]
+    found += drafts(preset="storage", own=[cases.Own("image", "mine")])
+    assert [each.case.latency_ms for each in found] == [20] * 5
+    assert set(names(preset="standard,storage")) == {*names(), *names(preset="storage")}
+    assert assemble({"preset": "standard,storage"}).asks_for_slow_storage
+    with pytest.raises(XbenchError, match="--set latency_ms"):
+        assemble({"preset": "storage", "loaders": "module:make"})
+
+
 def test_classic_asks_all_five_questions():
     assert {each.case.question for each in drafts(preset="classic")} == {1, 2, 3, 4, 5}
 

@@ -1,4 +1,5 @@
 import pytest
+from support import cli
 
 from xbench import XbenchError
 from xbench.launch import assemble
@@ -54,6 +55,40 @@ def test_a_bad_study_names_its_fault(tmp_path, text, cause):
     (tmp_path / "study.toml").write_text(text)
     with pytest.raises(XbenchError, match=cause):
         assemble({"study": tmp_path / "study.toml"})
+
+
+@pytest.mark.parametrize(
+    ("text", "pipelines"),
+    [
+        ('pipelines = "torch/arrow_threads,torch/arrow_workers"', ["torch/arrow_workers"]),
+        ('pipelines = "caffe2/block_cursor"\nscenarios = "parquet"', ["caffe2/cursor_per_thread"]),
+        ('pipelines = "caffe2/block_cursor"\ndata = "a.csv"', ["caffe2/shared_reader"]),
+        ('pipelines = "caffe2/block_cursor"\nscenarios = "stream"', ["caffe2/block_cursor"]),
+        ('pipelines = "sequential"', ["tensorflow/parallel_reads", "torch/shard_workers"]),
+        ('pipelines = "sequential"\nbackends = "torch,mine.py"', ["sequential"]),
+        ('pipelines = "simd_threads"', ["simd_threads"]),
+        ('pipelines = "simd_threads"\nbackends = "torch"', ["torch/simd_workers"]),
+    ],
+)
+def test_a_files_deleted_pipelines_are_replaced(tmp_path, text, pipelines):
+    (tmp_path / "a.csv").write_text("a,b\n1,2\n")
+    (tmp_path / "study.toml").write_text(text)
+    assert assemble({"study": tmp_path / "study.toml"}).pipelines == pipelines
+
+
+def test_a_replacement_is_said_once_and_saved(tmp_path):
+    text = 'scenarios = "csv"\nbackends = "caffe2"\nbaseline = "caffe2/block_cursor:2"\nset = "workers=2"'
+    (tmp_path / "study.toml").write_text(text)
+    done = cli("matrix", "--study", tmp_path / "study.toml", "--dry-run")
+    assert done.returncode == 0
+    assert " ".join((done.stdout + done.stderr).split()).count("block_cursor:2 by caffe2/shared_reader:2") == 1
+    assert "block_cursor" not in assemble({"study": tmp_path / "study.toml"}).toml()
+
+
+@pytest.mark.parametrize("flag", ["pipelines", "baseline"])
+def test_a_flags_deleted_pipeline_is_refused(flag):
+    with pytest.raises(XbenchError, match=r"was deleted\. Use tensorflow/blocks\."):
+        assemble({flag: "tensorflow/stacks"})
 
 
 @pytest.mark.parametrize(("given", "seconds"), [("90s", 90), (90, 90), ("10m", 600), ("1.5 min", 90), ("2H", 7200)])

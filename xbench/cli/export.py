@@ -10,7 +10,7 @@ from xbench.cli import terminal
 
 def export(
     run: Annotated[str, typer.Argument(help="A run folder.", metavar="RUN")],
-    entry: Annotated[str, typer.Argument(help="As in the report: torch/arrow_threads:2.", metavar="ENTRY")],
+    entry: Annotated[str, typer.Argument(help="As in the report: torch/arrow_workers:2.", metavar="ENTRY")],
     case: Annotated[
         str | None,
         typer.Option("--case", help="The case's name, or a part of it, where the entry is in several.", metavar="CASE"),

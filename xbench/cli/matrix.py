@@ -12,7 +12,7 @@ def matrix(
     scenarios: Annotated[Many, flag(WHAT, f"Any of {','.join(SCENARIOS)}. Default: all.", "NAMES")] = None,
     backends: Annotated[Many, flag(WHAT, "Names or plugin files. Default: all that are installed.", "NAMES")] = None,
     pipelines: Annotated[Many, flag(WHAT, "Patterns, such as 'torch/*'.", "PATTERNS")] = None,
-    preset: Annotated[str | None, flag(WHAT, "quick, standard (the default), classic or publish.", "NAME")] = None,
+    preset: Annotated[str | None, flag(WHAT, "quick, standard (default), classic, storage or publish.", "NAME")] = None,
     set: Annotated[Many, flag(WHAT, "Change or sweep a setting; 'xbench list' names them.", "KEY=V1,V2")] = None,
     step: shared.Step = None,
     study: shared.StudyFile = None,

@@ -156,8 +156,8 @@ class _Drafter:
 
     def _grids(self) -> Iterator[Grid]:
         """Yield the preset's grids that have the chosen kinds. For a kind that none has, the first stands in."""
-        grids = self.scenario.presets[self.preset.grids]
-        if not self.is_generated and self.preset.grids != "classic":
+        grids = self.scenario.presets.get(self.preset.grids, [])
+        if not self.is_generated and not self.preset.asks_questions:
             grids = [Grid()]
         kinds = {key: self.chosen[key] for key in self.scenario.kinds if key in self.chosen}
         for combination in product(*kinds.values()):

@@ -1,6 +1,5 @@
 """The entries of each case, from the pipelines on offer."""
 
-import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from fnmatch import fnmatchcase
@@ -10,6 +9,7 @@ from xbench.core import limits
 from xbench.core.errors import XbenchError, unknown
 from xbench.core.settings import Role, spell
 from xbench.matrix.cases import Draft
+from xbench.matrix.replaced import without_ending
 from xbench.matrix.study import MatrixStudy
 from xbench.results.model import BackendInfo, Case, Entry, PipelineInfo
 
@@ -160,8 +160,7 @@ def _belongs(draft: Draft, backend: BackendInfo, pipeline: PipelineInfo, study: 
 
 
 def _is_named(name: str, pipeline: PipelineInfo, study: MatrixStudy) -> bool:
-    # A baseline's name may go on with ":WORKERS" and "@ENVIRONMENT".
-    baseline = re.sub(r"(:\d+)?(@\d+)?$", "", study.baseline or "")
+    baseline = without_ending(study.baseline or "")
     return name in (baseline, *study.pipelines) or pipeline.name in study.pipelines
 
 

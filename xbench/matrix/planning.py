@@ -22,6 +22,8 @@ class Planner:
         """Draft the study's cases. `own` says what each of the user's datasets is."""
         self.study = study
         self.observer = observer
+        if study.note_on_replacements:
+            observer.warn(study.note_on_replacements)
         self.drafts = cases.draft(study, own, cpus)
         self._recipes = {draft.case.name: draft.recipe for draft in self.drafts if draft.recipe}
         generate.check_limits([recipe for _, recipe in self.recipes([draft.case for draft in self.drafts])])

@@ -6,9 +6,13 @@ from typing import ClassVar, Self
 
 from xbench.core.dataset import DataSpec
 from xbench.core.errors import XbenchError
+from xbench.core.words import listed
+from xbench.matrix import replaced
 from xbench.scenarios import NAMES
+from xbench.scenarios.ingest import recognise
 from xbench.site.options import Options
 from xbench.study.choices import Choices, check_name, intake_options, without_none
+from xbench.study.merging import NameInFile
 from xbench.study.model import Study
 
 _TPU_ADDRESS = re.compile(r"local|grpc://[\w.:\[\]-]+:\d+")
@@ -23,6 +27,8 @@ class MatrixStudy(Study):
     pipelines: list[str] = []  # noqa: RUF012
     data: list[DataSpec] = []  # noqa: RUF012
     tpu: str | None = None
+    # The deleted pipelines that its file named, each with those that run in its place.
+    _replaced: dict[str, list[str]] = {}  # noqa: RUF012
 
     @classmethod
     def of(cls, choices: Choices) -> Self:
@@ -36,7 +42,36 @@ class MatrixStudy(Study):
         # TensorFlow would look a bare name up in the cloud's metadata server.
         if study.tpu is not None and not _TPU_ADDRESS.fullmatch(study.tpu):
             raise XbenchError(f"--tpu takes grpc://HOST:PORT or local, not '{study.tpu}'.")
-        return study
+        return study._with_current_names(choices.get("pipelines", []), choices.get("baseline"))
+
+    def _with_current_names(self, pipelines: list[str], baseline: str | None) -> Self:
+        current = []
+        for name in pipelines:
+            current += self._current_names(name)
+        if baseline:
+            baseline = self._current_names(baseline)[0]
+        return self.model_copy(update={"pipelines": list(dict.fromkeys(current)), "baseline": baseline})
+
+    def _current_names(self, name: str) -> list[str]:
+        """Replace a deleted pipeline that a study file names, and refuse one that a flag names."""
+        successors = []
+        found = replaced.candidates(name, self.backends)
+        if found:
+            scenarios = [recognise(spec)[0] for spec in self.data_specs()] or self.scenarios or NAMES
+            successors = replaced.successors(name, found, scenarios)
+        if not successors:
+            return [str(name)]
+        if not isinstance(name, NameInFile):
+            raise XbenchError(f"The pipeline '{name}' was deleted. Use {listed(successors)}.")
+        self._replaced[name] = successors
+        return successors
+
+    @property
+    def note_on_replacements(self) -> str | None:
+        if not self._replaced:
+            return None
+        changes = [f"{old} by {listed(new)}" for old, new in self._replaced.items()]
+        return f"The study names deleted pipelines, which are replaced: {'; '.join(changes)}."
 
     def saved(self) -> Choices:
         saved = super().saved()

@@ -37,6 +37,10 @@ class Grid:
     drained: bool = False
 
 
+# The storage preset has the latency of a fast object store. Its workers wait, so they need not match the CPUs.
+REMOTE: dict[str, list[Value]] = {"latency_ms": [20.0], "workers": [8]}
+
+
 class Scenario(Generic[Work]):
     workload: type[Work]
     about: ClassVar[str]
@@ -46,7 +50,7 @@ class Scenario(Generic[Work]):
     kinds: ClassVar[tuple[str, ...]] = ()
     # These settings shape generated data, and `adapt` can give them to a user's too.
     repacks: ClassVar[tuple[str, ...]] = ()
-    # The grids of "quick", "standard" and "classic".
+    # The grids of "quick", "standard", "classic" and "storage". A preset that is left out has no cases here.
     presets: ClassVar[dict[str, list[Grid]]]
     # Every case has these settings, on a user's data too, unless its grid or --set says otherwise.
     as_in_training: ClassVar[Settings] = {}

@@ -9,12 +9,20 @@ from xbench.core.errors import XbenchError
 from xbench.study.choices import Choices, intake_options, normalise, without_none
 
 
+class NameInFile(str):
+    """A pipeline's name as a study file gives it. The file may be older than this release."""
+
+
 def merged(given: Mapping[str, Any], known: list[str]) -> Choices:
     """Lay these choices over those of the file that `study` names, if any. Refuse a key that is not `known`."""
     flags = without_none(given)
     from_file: Choices = {}
     if "study" in flags:
         from_file = _read(Path(flags.pop("study")).expanduser(), known)
+    if "pipelines" in from_file:
+        from_file["pipelines"] = [NameInFile(name) for name in from_file["pipelines"]]
+    if isinstance(from_file.get("baseline"), str):
+        from_file["baseline"] = NameInFile(from_file["baseline"])
     return _override(from_file, normalise(flags, Path.cwd(), known))
 
 

@@ -71,6 +71,8 @@ class Study(BaseModel):
         """Check normalised choices, and fill in what their presets decide."""
         for preset in choices.get("preset", []):
             check_name("preset", preset, PRESETS)
+            if PRESETS[preset].is_slow and cls.command != "matrix":
+                raise XbenchError(f"The {preset} preset is for xbench matrix. Use --data and --set latency_ms=20.")
         check_name("method", choices.get("method", "auto"), ("auto", "solo"))
         try:
             study = cls.model_validate(cls._preset_defaults(choices) | choices)
@@ -112,6 +114,8 @@ class Study(BaseModel):
 
     @property
     def asks_for_slow_storage(self) -> bool:
+        if any(PRESETS[name].is_slow for name in self.preset):
+            return True
         for key, values in self.set.items():
             name = key.replace("-", "_").rpartition(".")[2]
             for setting in SLOW_STORAGE:

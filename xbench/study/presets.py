@@ -23,6 +23,13 @@ class Preset:
     classic_pipelines: bool = False
     # A thorough preset sweeps workers and batch size, and enters one pipeline twice.
     thorough: bool = False
+    # Its cases put their data on slow storage.
+    is_slow: bool = False
+
+    @property
+    def asks_questions(self) -> bool:
+        """Tell whether its grids are what it is for, so that they apply to a user's data too."""
+        return self.grids not in ("quick", "standard")
 
 
 PRESETS = {
@@ -46,6 +53,14 @@ PRESETS = {
         best_seconds=0.25,
         grids="classic",
         classic_pipelines=True,
+    ),
+    "storage": Preset(
+        about="listing, shards and images at a latency of 20 ms",
+        rounds=5,
+        seconds=0.1,
+        best_seconds=0.1,
+        grids="storage",
+        is_slow=True,
     ),
     "publish": Preset(
         about="more time and data, sweeps, a control, and everything proven",

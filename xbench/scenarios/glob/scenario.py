@@ -7,7 +7,7 @@ from typing import ClassVar
 from xbench.core.dataset import Dataset, DataSpec
 from xbench.core.settings import Settings
 from xbench.core.workloads.glob import GlobWorkload
-from xbench.scenarios.base import Grid, Ranking, Scenario
+from xbench.scenarios.base import REMOTE, Grid, Ranking, Scenario
 from xbench.scenarios.exercises import DELIVER_ALL, FOLLOW_OR_REFUSE, Exercise
 from xbench.scenarios.glob.generate import Tree
 
@@ -22,6 +22,7 @@ class Glob(Scenario[GlobWorkload]):
         "quick": [Grid({"files": [50]})],
         "standard": [Grid()],
         "classic": [Grid({"files": [50, 2500]}, question=1)],
+        "storage": [Grid(REMOTE | {"files": [20]})],
     }
     ranking = Ranking.FIRST_BATCH
     # TensorFlow lists the files while it builds.

@@ -10,7 +10,7 @@ from xbench.core.dataset import Dataset, DataSpec, Progress
 from xbench.core.settings import Settings
 from xbench.core.workloads.image import ImageWorkload
 from xbench.proofs import batch_sizes, determinism, form, freshness, large_data, read_only, records, shuffle
-from xbench.scenarios.base import Grid, Scenario, records_in
+from xbench.scenarios.base import REMOTE, Grid, Scenario, records_in
 from xbench.scenarios.exercises import FOLLOW_OR_REFUSE, Exercise, of_records
 from xbench.scenarios.image import awkward, fidelity, identity, packing, repacking
 from xbench.scenarios.image.generate import USUAL_BYTES, Jpegs
@@ -20,6 +20,8 @@ _MINIATURE_RECORDS = 12
 _MINIATURE_BYTES = 2**14
 # This many show a shuffle, and no batch size or number of workers that an exercise uses divides it.
 _EXERCISE_RECORDS = 37
+# On slow storage a pass includes its start, so each worker's first batch and buffer must be a small part of its share.
+_REMOTE = REMOTE | {"records": [1024], "batch_size": [8], "shuffle": [16]}
 _PLAIN_NAMES = {
     "folder": "images in folders",
     "tar": "images in tar",
@@ -40,6 +42,7 @@ class Images(Scenario[ImageWorkload]):
         # These are a folder, and the containers of WebDataset, tf.data, `datasets` and Grain.
         "standard": [Grid({"format": [name]}) for name in packing.writable_formats()],
         "classic": [],
+        "storage": [Grid(_REMOTE | {"format": ["folder"]}), Grid(_REMOTE | {"format": ["tar"]})],
     }
     # Each worker may have a buffer of its own, which then holds about 28 MB of encoded images.
     as_in_training: ClassVar[Settings] = {"shuffle": 256}

@@ -7,7 +7,7 @@ from typing import ClassVar
 
 from xbench.core.settings import Settings
 from xbench.core.workloads.stream import Feature, StreamWorkload
-from xbench.scenarios.base import Grid, Scenario, records_in
+from xbench.scenarios.base import REMOTE, Grid, Scenario, records_in
 from xbench.scenarios.exercises import FOLLOW_OR_REFUSE, KEEP_NULS, RECORDS, Exercise, of_records
 from xbench.scenarios.stream.generate import PlainLines, Shards
 
@@ -42,6 +42,8 @@ class Stream(Scenario[StreamWorkload]):
         "quick": [Grid()],
         "standard": [Grid(), Grid({"format": ["example"]}), Grid({"placement": ["cluster"]})],
         "classic": [_THROUGH_A_CLUSTER],
+        # A latency is paid for each shard, so it takes many small ones to show which pipelines hide it.
+        "storage": [Grid(REMOTE | {"files": [128], "records": [2**15]})],
     }
 
     def plain_name(self, settings: Settings) -> str:
