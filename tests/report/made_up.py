@@ -105,7 +105,7 @@ def _trials(contest, each, rounds, rng):
     base = Trial(
         contest.name, each.name, "proof", each.status, each.reason, machine=contest.machine, records=contest.records
     )
-    proof = replace(base, digest="d1", containers="list of bytes", peak_memory_mb=40 * each.cores, **each.proof)
+    proof = replace(base, digest="d1", peak_memory_mb=40 * each.cores, **{"containers": "Python lists"} | each.proof)
 
     def noisy(value):
         return value * math.exp(rng.gauss(0, each.noise))
@@ -121,19 +121,27 @@ def _trials(contest, each, rounds, rng):
 
 
 def standard_contests():
-    """As many cases and backends as the standard preset has."""
+    """As many cases and backends as the standard and storage presets have together."""
     three = ("tensorflow", "torch", "caffe2")
+    five = (*three, "grain", "datasets")
     cases = {
         "glob width=10 depth=2 files=500": three,
+        "glob width=10 depth=2 files=500 latency_ms=20": three,
         "csv dtype=float columns=64": three,
         "csv dtype=string columns=4": three,
         "stream format=tfrecord record_bytes=1024": three,
         "stream format=example record_bytes=1024": three,
         "stream format=text record_bytes=1024": three,
+        "stream format=tfrecord record_bytes=1024 latency_ms=20": three,
         "db format=lmdb record_bytes=4096": three,
-        "image format=tar": (*three, "grain", "datasets", "webdataset"),
-        "parquet table=clicks": (*three, "grain", "datasets"),
-        "parquet table=tokens": (*three, "grain", "datasets"),
+        "image format=folder shuffle=1000": five,
+        "image format=tar shuffle=1000": (*five, "webdataset"),
+        "image format=tfrecord shuffle=1000": (*three, "grain"),
+        "image format=parquet shuffle=1000": five,
+        "image format=array_record shuffle=1000": (*three, "grain"),
+        "image format=tar shuffle=1000 latency_ms=20": (*five, "webdataset"),
+        "parquet table=clicks shuffle=1000": five,
+        "parquet table=tokens shuffle=1000": five,
     }
     rng = random.Random(0)
     contests = []
@@ -141,8 +149,11 @@ def standard_contests():
         entries = []
         for backend in backends:
             rate = rng.uniform(1e5, 1e6)
-            entries.append(Contestant(f"{backend}/arrow_threads:2", rate, 0.03, "tuned", wait=1e3 / rate))
-            entries.append(Contestant(f"{backend}/stock", rate * rng.uniform(0.1, 0.8), 0.03, wait=0.1))
+            has_text = "image" not in name and "float" not in name
+            proof = {"containers": "string tensors"} if has_text and backend == "tensorflow" else {}
+            label = "plain" if backend == "torch" and "image" not in name and "csv" not in name else "stock"
+            entries.append(Contestant(f"{backend}/arrow_workers:2", rate, 0.03, "tuned", wait=1e3 / rate, proof=proof))
+            entries.append(Contestant(f"{backend}/stock", rate * rng.uniform(0.1, 0.8), 0.03, label, wait=0.1))
         contests.append(Contest(name, entries))
     return contests
 

@@ -125,12 +125,12 @@ def test_a_rival_whose_interval_spans_the_target_is_named():
     assert first.endswith("; b/near may reach 90% too.") and "only" not in first
 
 
-def test_a_raw_cursor_is_a_reference_and_never_the_recommendation():
+def test_a_raw_cursor_wins_nothing():
     cursor = C("caffe2/reader", 4000, utilisation=0.99, cores=0.1)
     framework = C("torch/x", utilisation=0.95)
     assert "step: torch/x" in findings(one_case(cursor, framework, settings=STEP))[0]
     run = one_case(cursor, framework, C("tensorflow/y", 500))
-    assert "torch/x is the fastest" in run.recommendation and "caffe2" not in run.recommendation
+    assert "torch/x is the fastest" in findings(run)[0] and "caffe2" not in findings(run)[0]
     assert column(run, "ratio")["torch/x"].startswith("0.25")
     assert "step: caffe2/reader" in findings(one_case(cursor, settings=STEP))[0]
 
@@ -247,7 +247,7 @@ def test_the_terminal_table_fits(name, settings, rounds, capsys, monkeypatch):
 
 
 def test_a_narrow_terminal_keeps_the_rate_and_the_ratio(capsys, monkeypatch):
-    run = one_case(C("tensorflow/batch_then_map", 2000), C("torch/csv_module_workers:2"))
+    run = one_case(C("tensorflow/batch_then_map", 2000), C("torch/pandas_workers:2"))
     assert ["entry", "records/s", "ratio"] in [line.split() for line in printed(run, 60, capsys, monkeypatch)]
 
 

@@ -1,5 +1,3 @@
-from dataclasses import replace
-
 import pytest
 from report.made_up import Contest, make_run, one_case, views
 from report.made_up import Contestant as C
@@ -51,10 +49,3 @@ def test_ranks_on_one_machine_share_its_cpus(ranks, machine, is_crowded):
 def test_a_leader_that_shuffles_far_less_gets_a_caution(mixing, cautioned):
     entries = C("a/x", 2000, proof={"mixing": mixing}), C("b/y", proof={"mixing": 0.9})
     assert ("a/x shuffles far less" in cautions(one_case(*entries, settings={"shuffle": 100}))) == cautioned
-
-
-def test_arrow_arrays_beside_tensors_are_noted():
-    run = one_case(C("a/f", 2000), C("b/f"))
-    assert not remarks(run)
-    run.lines[0] = replace(run.lines[0], containers="Arrow arrays")
-    assert "Arrow arrays with a/f, but are converted with b/f" in remarks(run)

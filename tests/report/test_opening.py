@@ -36,14 +36,14 @@ def exact(name, rate, label="stock", **more):
 FIELD = [
     exact("caffe2/raw", 8000, "tuned"),
     exact("torch/tuned", 4000, "tuned"),
-    exact("torch/plain", 500),
+    exact("torch/simple", 500),
     exact("tensorflow/tuned", 2000, "tuned"),
-    exact("tensorflow/plain", 1500),
+    exact("tensorflow/simple", 1500),
 ]
 
 
 def test_the_headline_compares_frameworks_with_cursors_as_the_reference():
-    best, stock, cursors = headline(one_case(*FIELD))
+    best, _, stock, cursors = headline(one_case(*FIELD))
     assert best.endswith("torch/tuned is the fastest: 2.00× (2.00× to 2.00×) as fast as tensorflow/tuned.")
     assert stock.endswith("tensorflow is the fastest: 3.00× (3.00× to 3.00×) as fast as torch.")
     assert "raw cursors" in cursors and "reaches 0.50× (0.50× to 0.50×)" in cursors
@@ -59,29 +59,29 @@ def test_a_framework_leads_only_with_a_verdict():
 
 
 @pytest.mark.parametrize("with_steps", [0, 1, 3])
-def test_a_headline_has_three_sentences_at_most_and_each_ratio_its_interval(with_steps):
+def test_a_headline_has_four_sentences_at_most_and_each_ratio_its_interval(with_steps):
     fed = [C("torch/x", utilisation=0.95), C("tensorflow/y", utilisation=0.5)]
     steps = [Contest(f"db step_ms={n + 1}", fed, {"step_ms": n + 1}) for n in range(with_steps)]
     text = " ".join(headline(make_run(standard_contests() + steps)))
-    assert len(re.findall(r"\.( |$)", text)) == 3
+    assert len(re.findall(r"\.( |$)", text)) == 4
     assert ("simulated" in text) == bool(with_steps)
     assert "×" in text and "×" not in re.sub(r"[\d.]+× \([\d.]+× to [\d.]+×\)", "", text)
 
 
 def test_a_short_run_opens_with_each_cases_answer():
     fed = [C("torch/x", utilisation=0.95), C("tensorflow/y", utilisation=0.5)]
-    run = make_run([Contest("csv", FIELD), Contest("db", fed, {"step_ms": 5})])
+    run = make_run([Contest("csv", FIELD[1:]), Contest("db", fed, {"step_ms": 5})])
     assert headline(run)[:2] == [f"{view.title}: {view.answer}" for view in views(run)]
 
 
 def test_each_framework_is_told_what_gains_on_its_stock_pipeline():
-    level = [exact("grain/tuned", 1010, "tuned"), exact("grain/plain", 1000)]
+    level = [exact("grain/tuned", 1010, "tuned"), exact("grain/simple", 1000)]
     found = advice.by_framework(views(one_case(*FIELD, *level)))
     assert list(found) == ["torch", "tensorflow", "grain"]
     (torch,) = found["torch"]
     assert torch.choice.name == "torch/tuned"
-    assert torch.reason == "8.00× (8.00× to 8.00×) as fast as the stock torch/plain"
-    assert found["grain"][0].choice.name == "grain/plain"
+    assert torch.reason == "8.00× (8.00× to 8.00×) as fast as the stock torch/simple"
+    assert found["grain"][0].choice.name == "grain/simple"
 
 
 def test_a_caution_stands_beside_the_headline_only_if_it_bears_on_it():

@@ -12,6 +12,13 @@ from xbench.core.workloads.base import Work
 
 _ALLOWED = "a tensor, a NumPy or Arrow array, or a list of str or bytes"
 
+# Tensors of numbers are alike in every library. Text, bytes and lists end in these, which take unlike work to make.
+STRING_TENSORS = "string tensors"
+NUMPY_OBJECTS = "NumPy arrays of text or objects"
+ARROW_ARRAYS = "Arrow arrays"
+PYTHON_LISTS = "Python lists"
+UNLIKE_CONTAINERS = (STRING_TENSORS, NUMPY_OBJECTS, ARROW_ARRAYS, PYTHON_LISTS)
+
 
 class Malformed(Exception):
     """A batch does not have its scenario's form. The message says how."""
@@ -45,7 +52,7 @@ class Batches(Generic[Work]):
     def items(self, container: Any, what: str) -> list[Any]:
         """Return the items of a container that has one for each record. `what` names the container in an error."""
         if type(container) in (list, tuple):
-            self.containers["Python lists"] = None
+            self.containers[PYTHON_LISTS] = None
             return list(container)
         if type(container).__module__.startswith("pyarrow") and hasattr(container, "null_count"):
             return self._arrow_items(container)
@@ -75,6 +82,8 @@ class Batches(Generic[Work]):
             array = np.from_dlpack(container)
         else:
             return None
+        if array.dtype.kind in "OSUT":
+            kind = NUMPY_OBJECTS if isinstance(container, np.ndarray) else STRING_TENSORS
         self.containers[kind] = None
         if array.size:
             self.addresses.append(array.__array_interface__["data"][0])
@@ -113,7 +122,7 @@ class Batches(Generic[Work]):
         return [as_bytes(self.items(column, "a text column"), missing=b"") for column in columns]
 
     def _arrow_items(self, container: Any) -> list[Any]:
-        self.containers["Arrow arrays"] = None
+        self.containers[ARROW_ARRAYS] = None
         for chunk in getattr(container, "chunks", [container]):
             self.addresses += [buffer.address for buffer in chunk.buffers() if buffer]
         return list(container.to_pylist())

@@ -43,8 +43,10 @@ def _cases_named(cases: list[Case], name: str) -> list[Case]:
     by_words = [case for case in cases if set(name.lower().split()) <= _words(case)]
     # A report gives short names to its leading cases alone.
     leading = [case for case in by_words if case.question is None]
+    # The title of a case on slow storage names its latency.
+    usual = [case for case in leading if not case.is_slow]
     by_part = [case for case in cases if name in case.name]
-    found = exact or leading or by_words or by_part
+    found = exact or usual or leading or by_words or by_part
     if not found:
         names = [case.name for case in cases]
         raise XbenchError(f"This run has no case '{name}'. Choose from: {_quoted(names)}.")

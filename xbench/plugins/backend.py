@@ -9,7 +9,7 @@ from xbench import scenarios
 from xbench.core.errors import unknown
 from xbench.core.settings import Role
 
-LABELS = ("stock", "tuned", "classic")
+LABELS = ("stock", "plain", "tuned", "classic")
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 

@@ -12,6 +12,9 @@ from xbench.results.model import Case, Manifest
 from xbench.results.run import Run
 from xbench.results.standings import Standings
 
+# This follows the title of a case in which the frameworks' work is not equal.
+UNEQUAL = "†"
+
 
 @dataclass(frozen=True)
 class CaseView:
@@ -24,7 +27,7 @@ class CaseView:
     conditions: Sequence[str]
     # These must be known before the answer means anything, such as whether loaders deliver the same data.
     premises: Sequence[str]
-    # The answer is one sentence. It is None where the report's first screen has already given it.
+    # The answer is a sentence or two. It is None where the report's first screen has already given it.
     answer: str | None
     # These say what to do, and join the answer in a run's `recommendation`.
     advice: Sequence[str]
@@ -34,6 +37,13 @@ class CaseView:
     columns: Sequence[ColumnGroup]
     # These blocks follow the table.
     evidence: Sequence[Block] = ()
+    # The contenders' work can't be equal, and the answer says how.
+    is_unequal: bool = False
+
+    @property
+    def marked_title(self) -> str:
+        """Return the title for a place that gives the case's figures without its answer."""
+        return self.title + UNEQUAL if self.is_unequal else self.title
 
     @property
     def conclusions(self) -> list[str]:

@@ -83,7 +83,7 @@ class BackendInfo:
 
 @dataclass(frozen=True)
 class Entry:
-    # The name is unique in its case, as in "torch/arrow_threads:2". An "@2" after it names an environment.
+    # The name is unique in its case, as in "torch/arrow_workers:2". An "@2" after it names an environment.
     name: str
     backend: str
     pipeline: str

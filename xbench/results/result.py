@@ -20,10 +20,10 @@ _FULL_BANDWIDTH = 0.85
 
 
 class EntryRole(Enum):
-    """The part that an entry plays in its case. Only a contender can be recommended."""
+    """The part that an entry plays in its case. Only a contender can win it."""
 
     CONTENDER = auto()
-    # A raw cursor shows what the machine can do, but is no framework to adopt.
+    # A raw cursor has no framework in it, and so wins nothing for one.
     RAW = auto()
     # A local entry reads the files itself, in a case that is about streaming through a cluster.
     LOCAL = auto()
@@ -292,9 +292,9 @@ def ratio(
     return statistics.paired_ratio(our_values, their_values, family)
 
 
-def stock_only(results: Iterable[Result]) -> list[Result]:
-    """Return the results of pipelines that are written as their frameworks' guides teach."""
-    return [result for result in results if result.entry.label == "stock"]
+def untuned(results: Iterable[Result]) -> list[Result]:
+    """Return the results of stock pipelines, which follow a guide, and of plain ones, which have none to follow."""
+    return [result for result in results if result.entry.label in ("stock", "plain")]
 
 
 def best_first(results: Iterable[Result], metric: Metric) -> list[Result]:

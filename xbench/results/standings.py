@@ -13,7 +13,7 @@ from xbench.results.result import EntryRole, Result, best_first, best_of_each_ba
 from xbench.results.run import Run
 from xbench.results.statistics import Estimate, Family
 
-# This backend holds xbench's own plain readers, which reports call raw cursors.
+# This backend holds xbench's own readers, which reports call raw cursors.
 RAW_BACKEND = "caffe2"
 
 
@@ -48,7 +48,7 @@ class Standings:
         self.metric = self.speed
         if wanted is not RATE and best_first(self.rivals, wanted):
             self.metric = wanted
-        # These are the results that can be recommended, from the best by that metric down.
+        # These are the results that can win, from the best by that metric down.
         self.contenders = best_first(self.having(EntryRole.CONTENDER), self.metric)
 
         candidates = self.rivals or self.ranked

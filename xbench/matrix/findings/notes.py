@@ -9,7 +9,7 @@ from xbench.report.findings import feeding
 from xbench.report.findings.workers import unproven
 from xbench.report.layout import tables
 from xbench.results.metrics import RATE
-from xbench.results.result import Result, best_of_each_backend
+from xbench.results.result import Result
 from xbench.results.standings import Standings
 from xbench.results.workers import sweeps
 
@@ -23,7 +23,7 @@ _LEAST_SHARE_IN_TURNS = 0.85
 def remarks(standings: Standings) -> list[str]:
     if not standings.rivals:
         return []
-    return [*_fewer_workers(standings), *_copies(standings), *_use_of_workers(standings), *_ranks(standings)]
+    return [*_fewer_workers(standings), *_use_of_workers(standings), *_ranks(standings)]
 
 
 def shortest_step(standings: Standings, result: Result) -> tables.Cells:
@@ -47,18 +47,6 @@ def _fewer_workers(standings: Standings) -> Iterator[str]:
     for sweep in sweeps(standings, standings.contenders):
         if sweep.choice in recommended:
             yield from unproven(sweep)
-
-
-def _copies(standings: Standings) -> Iterator[str]:
-    # Arrow's text and lists can be handed over as they were decoded, while a tensor of them must be built.
-    best = best_of_each_backend(standings.rivals, standings.metric).values()
-    in_arrow = [result for result in best if "Arrow" in (result.proof.containers or "")]
-    others = [result for result in best if result not in in_arrow]
-    if in_arrow and others:
-        yield (
-            f"Some columns stay in Arrow arrays with {words.names(in_arrow)}, but are converted with "
-            f"{words.names(others)}, which is more work."
-        )
 
 
 def _use_of_workers(standings: Standings) -> Iterator[str]:

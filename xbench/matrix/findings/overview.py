@@ -2,19 +2,17 @@
 
 from collections.abc import Sequence
 
+from xbench.matrix.findings import equality
 from xbench.matrix.findings.headline import lead
 from xbench.report import words
 from xbench.report.layout.anchors import case_anchor
 from xbench.report.render.colours import backend_colours
 from xbench.report.render.document import Block, Paragraph, Span, Table, Text, prose
-from xbench.report.use import CaseView
+from xbench.report.use import UNEQUAL, CaseView
 from xbench.results.metrics import UTILISATION
 from xbench.results.model import BackendInfo, Manifest
 from xbench.results.result import EntryRole
 from xbench.results.standings import Standings
-
-# These built-in backends have a caveat that is about some formats alone.
-_CAVEAT_FORMATS = {"tensorflow": ("lmdb", "leveldb", "minidb", "tar", "parquet")}
 
 _KEY = (
     "Brackets hold 95% confidence intervals. Bold: ahead of every other framework by a verdict, and the lead is over "
@@ -40,7 +38,10 @@ def backend_table(views: Sequence[CaseView]) -> list[Block]:
     swatches = [Span(name, colour=colours[name]) for name in backends]
     headers: list[Text] = ["case", *swatches, "lead"]
     rows = [_row(view, backends) for view in views]
-    return [Table(headers, rows, right=range(1, len(headers))), Paragraph(_KEY, "note")]
+    key = _KEY
+    if any(view.is_unequal for view in views):
+        key += f" {UNEQUAL} The frameworks' work is not equal, and the case says how."
+    return [Table(headers, rows, right=range(1, len(headers))), Paragraph(key, "note")]
 
 
 def audit_table(manifest: Manifest) -> list[Block]:
@@ -74,9 +75,10 @@ def caveats(views: Sequence[CaseView]) -> list[Block]:
 def _applies(backend: BackendInfo, standings: Standings) -> bool:
     if not any(result.entry.host == backend.key for result in standings.ranked):
         return False
-    if backend.name not in _CAVEAT_FORMATS:
-        return True
-    return standings.dataset is not None and standings.dataset.format in _CAVEAT_FORMATS[backend.name]
+    # Such a backend's caveat is about those formats alone.
+    if backend.name in equality.THROUGH_PYTHON:
+        return equality.reads_through_python(standings, backend.name)
+    return True
 
 
 def _row(view: CaseView, backends: Sequence[str]) -> list[Text]:
@@ -84,7 +86,7 @@ def _row(view: CaseView, backends: Sequence[str]) -> list[Text]:
     detail = standings.metric.title
     if standings.machine and len(standings.manifest.machines) > 1:
         detail += f", on {standings.machine}"
-    title = [Span(view.title, link=case_anchor(standings)), Span(f" ({detail})", quiet=True)]
+    title = [Span(view.marked_title, link=case_anchor(standings)), Span(f" ({detail})", quiet=True)]
 
     winner = None
     margin: Text = words.NONE

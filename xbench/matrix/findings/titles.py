@@ -32,6 +32,12 @@ def differing_settings(one: Case, other: Case) -> set[str]:
 
 
 def _subject(manifest: Manifest, case: Case) -> str:
+    """Name a case's data, and its latency, without which its figures would mislead."""
+    name = _data_name(manifest, case)
+    return f"{name} at {case.latency_ms:g} ms latency" if case.latency_ms else name
+
+
+def _data_name(manifest: Manifest, case: Case) -> str:
     if case.data is None:
         return scenarios.get(case.scenario).plain_name(case.settings) or case.scenario
     dataset = manifest.datasets.get(case.name)

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from xbench import scenarios
 from xbench.core.words import listed
-from xbench.matrix.findings import advice, classic, notes, overview, storage
+from xbench.matrix.findings import advice, classic, equality, notes, overview, raw, storage
 from xbench.matrix.findings.cautions import cautions
 from xbench.matrix.findings.headline import headline, perspective
 from xbench.matrix.findings.titles import case_title
@@ -23,7 +23,9 @@ def _view(run: Run, case: Case) -> CaseView:
     view = common_view(standings, case_title(run.manifest, case))
     return replace(
         view,
-        advice=storage.advice(run, standings),
+        answer=" ".join(filter(None, [view.answer, equality.caveat(standings)])),
+        is_unequal=equality.is_unequal(standings, standings.contenders),
+        advice=[*storage.advice(run, standings), *raw.advice(standings)],
         remarks=[*view.remarks, *notes.remarks(standings)],
         cautions=[*view.cautions, *cautions(standings, by_first_batch)],
         columns=[*view.columns, notes.shortest_step],
@@ -41,7 +43,7 @@ def _overview(manifest: Manifest, views: Sequence[CaseView]) -> Overview:
         method=_method(manifest),
         headline=[*headline(leading), *_at_the_longest_latency(leading)],
         perspective=perspective(leading),
-        advice=[*advice.in_brief(tips, names_cases=len(leading) > 1), *overview.caveats(views)],
+        advice=[*advice.in_brief(tips, leading), *overview.caveats(views)],
         sections={
             "Each backend's best": overview.backend_table(leading),
             advice.TITLE: advice.in_full(tips),
@@ -52,9 +54,13 @@ def _overview(manifest: Manifest, views: Sequence[CaseView]) -> Overview:
 
 
 def _at_the_longest_latency(views: Sequence[CaseView]) -> list[str]:
-    """Return the advice on slow storage from the case that has the most to say, at the longest latency."""
+    """In a run that is about one scenario on slow storage, return the advice of the case that has the most to say."""
+    if len({view.standings.case.scenario for view in views}) > 1:
+        return []
     view = max(views, key=lambda each: (each.standings.case.latency_ms, len(each.advice)))
-    return [f"{view.title}: {' '.join(view.advice)}"] if view.advice else []
+    if not (view.standings.case.latency_ms and view.advice):
+        return []
+    return [f"{view.title}: {' '.join(view.advice)}"]
 
 
 def _method(manifest: Manifest) -> dict[str, str]:
@@ -68,7 +74,8 @@ def _method(manifest: Manifest) -> dict[str, str]:
         "Limits": (
             "These are measurements of particular pipelines, not of whole frameworks, and they leave out augmentation "
             "and the copy to an accelerator. Unless a case says otherwise, its files were in the page cache if they "
-            "fit. The backend caffe2 holds raw cursors: a reference, and no framework to adopt."
+            "fit. The backend caffe2 holds raw cursors: xbench's own readers, which have no framework in them and win "
+            "nothing for one."
         ),
         "Proof before rank": (
             "An untimed trial of each entry hashes every record; the count and the sum of the hashes must equal the "

@@ -8,10 +8,11 @@ from statistics import fmean
 from xbench.report import words
 from xbench.report.findings import extent
 from xbench.results.metrics import UTILISATION
-from xbench.results.result import EntryRole, Result, best_first, best_of_each_backend, stock_only
+from xbench.results.result import EntryRole, Result, best_first, best_of_each_backend, untuned
 from xbench.results.standings import Comparison, Standings
-from xbench.results.statistics import LEAST_RECORDS, LEAST_ROUNDS
+from xbench.results.statistics import LEAST_RECORDS, LEAST_ROUNDS, MARGIN
 
+# Other load matters once it takes this many cores, and enough of the CPUs to change a verdict.
 _MAX_OTHER_CORES = 0.2
 _MAX_SUGGESTED_ROUNDS = 200
 # The limit is for each core in use. A fault takes from under 1 µs to over 5 µs, on a virtual machine.
@@ -42,9 +43,9 @@ def cautions(standings: Standings) -> list[Caution]:
 
 
 def bears_on_headline(caution: Caution, standings: Standings) -> bool:
-    """Tell whether a caution is about a whole case, a backend's best entry, or a framework's best stock one."""
-    stock = stock_only(standings.contenders)
-    quoted = [*standings.best_of_each_backend().values(), *best_of_each_backend(stock, standings.metric).values()]
+    """Tell whether a caution is about a whole case, a backend's best entry, or a framework's best untuned one."""
+    plain = untuned(standings.contenders)
+    quoted = [*standings.best_of_each_backend().values(), *best_of_each_backend(plain, standings.metric).values()]
     return not caution.about or any(result in quoted for result in caution.about)
 
 
@@ -101,7 +102,7 @@ def _false_verdicts(standings: Standings) -> Iterator[Caution]:
 
 def _other_load(standings: Standings) -> Iterator[Caution]:
     loads = [result.other_load for result in standings.ranked if result.other_load is not None]
-    if loads and fmean(loads) > _MAX_OTHER_CORES:
+    if loads and fmean(loads) > max(_MAX_OTHER_CORES, MARGIN * standings.cpus):
         yield Caution(
             "load from other programs",
             f"Other programs or virtual machines used {fmean(loads):.1f} cores during the timings, which can hurt "

@@ -10,7 +10,7 @@ from xbench.report.layout import tables
 from xbench.report.layout.anchors import case_anchor, slug
 from xbench.report.render.chart import Bar, BarChart, Chart, Curve, CurveChart, Group, GroupChart, Panel, XAxis
 from xbench.report.render.colours import backend_colours
-from xbench.report.use import CaseView
+from xbench.report.use import UNEQUAL, CaseView
 from xbench.results.metrics import EPOCH, RATE, TARGET_UTILISATION, UTILISATION, WAIT, Metric
 from xbench.results.model import Case
 from xbench.results.result import EntryRole, Result, best_first, best_of_each_backend
@@ -33,7 +33,12 @@ def overview_chart(views: Sequence[CaseView]) -> list[Chart]:
     if not groups:
         return []
     subtitle = "Longer is better. Lines are 95% intervals. Each case has its own scale."
-    return [GroupChart("overview", "Each backend's best", subtitle, groups)]
+    notes = []
+    if any(view.is_unequal for view in views):
+        notes.append(f"{UNEQUAL} Unequal work: unlike forms of text or lists, or a read through Python.")
+    if any(view.standings.having(EntryRole.RAW) for view in views):
+        notes.append("raw: xbench's own reader, with no framework in it.")
+    return [GroupChart("overview", "Each backend's best", subtitle, groups, notes)]
 
 
 def case_chart(view: CaseView) -> Chart:
@@ -116,8 +121,8 @@ def _group(view: CaseView) -> Group:
             value = value.reciprocal
         bars.append(Bar(backend, _MARKS.get(best[backend].role, ""), colour, value))
     if metric is WAIT:
-        return Group(view.title, Panel(f"wait for the first batch{_place(standings)}", _wait_at), bars)
-    return Group(view.title, _panel(metric, _place(standings)), bars)
+        return Group(view.marked_title, Panel(f"wait for the first batch{_place(standings)}", _wait_at), bars)
+    return Group(view.marked_title, _panel(metric, _place(standings)), bars)
 
 
 def _wait_at(speed: float) -> str:

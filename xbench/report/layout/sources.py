@@ -6,7 +6,8 @@ from xbench.results.model import BackendInfo, Manifest, PipelineInfo, StepInfo
 
 _NOTE_ON_PIPELINES = (
     "The code that was measured, to use or to dispute. A stock pipeline is written as its framework's guide "
-    "teaches, a tuned one for speed, and a classic one as an old benchmark had it; its author chose the label. "
+    "teaches, a plain one in the obvious way where there is no guide, a tuned one for speed, and a classic one as an "
+    "old benchmark had it; its author chose the label. "
     "The argument holds the paths, batch size and worker count. 'xbench export RUN ENTRY' prints one as a whole file."
 )
 _NOTE_ON_USERS_CODE = (

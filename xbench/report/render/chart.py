@@ -67,6 +67,8 @@ class BarChart(_Titled):
 @dataclass(frozen=True)
 class GroupChart(_Titled):
     groups: Sequence[Group]
+    # Each note is one line, at the foot.
+    notes: Sequence[str] = ()
 
 
 @dataclass(frozen=True)

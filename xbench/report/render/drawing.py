@@ -3,10 +3,13 @@
 import io
 import math
 import re
+import textwrap
 import warnings
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import accumulate
 from typing import Any
 
 import matplotlib
@@ -28,11 +31,14 @@ MARGIN = 6
 HEADER_HEIGHT = 52
 ROW_HEIGHT = 25
 LEGEND_ROW_HEIGHT = 13
-GROUP_TITLE_HEIGHT = 16
-MOST_NAMED_BARS = 44
-# A bar has this much room before it for its name, and after it for its figure.
-NAME_WIDTH = 84
+LINE_HEIGHT = 10
+GROUP_GAP = 6
+# With more bars, groups stand in two columns.
+MOST_IN_ONE_COLUMN = 24
+# A bar has this much room after it for its figure.
 FIGURE_WIDTH = 48
+# A character of a group's text is about this wide.
+CHARACTER_WIDTH = 4.6
 
 INK = "#1f2328"
 GREY = "#59636e"
@@ -55,6 +61,30 @@ class _Track:
     length: float
     points_per_unit: float
     thickness: float = 8
+
+
+@dataclass(frozen=True)
+class _Column:
+    """The measures that the columns of a chart of groups share."""
+
+    width: float
+    # The room for a bar's name, and the distance from one bar to the next.
+    name_width: float
+    pitch: float
+    # The chart's title names this unit, so a group names only another.
+    unit: str
+
+    def headings(self, group: Group) -> tuple[list[str], list[str]]:
+        """Return the lines of a group's title, and those of its unit."""
+        most = int(self.width / CHARACTER_WIDTH)
+        title = textwrap.wrap(words.clip(words.one_line(group.title), 3 * most), most)
+        if group.panel.title == self.unit:
+            return title, []
+        return title, textwrap.wrap(group.panel.title, most)
+
+    def height(self, group: Group) -> float:
+        title, unit = self.headings(group)
+        return GROUP_GAP + LINE_HEIGHT * len(title + unit) + self.pitch * len(group.bars)
 
 
 def svg(chart: Chart) -> str:
@@ -82,43 +112,61 @@ def _bars(chart: BarChart) -> str:
 
 
 def _groups(chart: GroupChart) -> str:
-    """Draw groups of bars. Where there are many they are thin, and a legend replaces their names and figures."""
-    count = sum(len(group.bars) for group in chart.groups)
-    is_crowded = count > MOST_NAMED_BARS
-    pitch = 4 if is_crowded else min(16, 385 / count)
-    legend: dict[str, str] = {}
-    if is_crowded:
-        for group in chart.groups:
-            legend |= {bar.name: bar.colour for bar in group.bars}
-    legend_height = LEGEND_ROW_HEIGHT * math.ceil(len(legend) / 3)
-    height = 36 + legend_height + GROUP_TITLE_HEIGHT * len(chart.groups) + pitch * count
-    with _canvas(chart.title, chart.subtitle, height) as figure:
-        for index, (name, colour) in enumerate(legend.items()):
-            x = MARGIN + NAME_WIDTH * (index % 3)
-            y = height - 41 - LEGEND_ROW_HEIGHT * (index // 3)
-            _place(figure, Rectangle((x, y), 7, 7, facecolor=colour, linewidth=0))
-            _place(figure, _text(x + 10, y, words.clip(name, 16), size=8.5))
-        top = height - 32 - legend_height
-        for group in chart.groups:
-            top -= GROUP_TITLE_HEIGHT
-            _place(figure, _text(MARGIN, top + 2, words.clip(group.title, 40), weight="bold"))
-            _place(figure, _text(WIDTH - MARGIN, top + 2, group.panel.title, GREY, size=8, ha="right"))
-            _draw_group(figure, group, top, pitch, is_named=not is_crowded)
-            top -= pitch * len(group.bars)
+    """Draw groups of bars, each bar with its name and figure."""
+    bars = [bar for group in chart.groups for bar in group.bars]
+    ((unit, _),) = Counter(group.panel.title for group in chart.groups).most_common(1)
+    name_width = 4 + 0.9 * CHARACTER_WIDTH * max(len(_short_name(bar)) for bar in bars)
+    if len(bars) > MOST_IN_ONE_COLUMN:
+        column = _Column((WIDTH - 3 * MARGIN) / 2, name_width, LINE_HEIGHT, unit)
+        stacks = _halves(chart.groups, column)
+    else:
+        column = _Column(WIDTH - 2 * MARGIN, name_width + 10, 15, unit)
+        stacks = [chart.groups]
+
+    tallest = max(sum(map(column.height, stack)) for stack in stacks)
+    height = 38 + tallest + LINE_HEIGHT * len(chart.notes) + GROUP_GAP
+    with _canvas(f"{chart.title}: {unit}", chart.subtitle, height) as figure:
+        for index, stack in enumerate(stacks):
+            top = height - 32
+            for group in stack:
+                _draw_group(figure, group, column, MARGIN + index * (column.width + MARGIN), top)
+                top -= column.height(group)
+        for index, note in enumerate(reversed(chart.notes)):
+            _place(figure, _text(MARGIN, 5 + LINE_HEIGHT * index, note, GREY, size=8.5))
         return _saved(figure)
 
 
-def _draw_group(figure: Figure, group: Group, top: float, pitch: float, is_named: bool) -> None:
-    left = MARGIN + NAME_WIDTH if is_named else MARGIN
-    length = WIDTH - MARGIN - FIGURE_WIDTH - left
-    track = _Track(left, length, length / _full_scale(group.panel, group.bars), thickness=min(8, pitch - 1))
+def _halves(groups: Sequence[Group], column: _Column) -> list[Sequence[Group]]:
+    """Cut the groups in two, in their order, where the heights come out most alike."""
+    bottoms = list(accumulate(map(column.height, groups)))
+    middle = min(bottoms, key=lambda bottom: abs(bottom - bottoms[-1] / 2))
+    cut = bottoms.index(middle) + 1
+    return [groups[:cut], groups[cut:]]
+
+
+def _draw_group(figure: Figure, group: Group, column: _Column, left: float, top: float) -> None:
+    title, unit = column.headings(group)
+    top -= GROUP_GAP
+    for line in title:
+        top -= LINE_HEIGHT
+        _place(figure, _text(left, top + 2, line, size=8.5, weight="bold"))
+    for line in unit:
+        top -= LINE_HEIGHT
+        _place(figure, _text(left, top + 2, line, GREY, size=8.5))
+
+    length = column.width - column.name_width - 0.8 * FIGURE_WIDTH
+    scale = length / _full_scale(group.panel, group.bars)
+    track = _Track(left + column.name_width, length, scale, thickness=min(8, column.pitch - 3))
     for index, bar in enumerate(group.bars):
-        y = top - pitch * (index + 0.5) - 1
+        y = top - column.pitch * (index + 0.5)
         end = _draw_bar(figure, track, y, bar, group.panel.goal)
-        if is_named:
-            name = words.clip(bar.name, 18)
-            _place(figure, _text(MARGIN, y - 3, f"{name} ({bar.label})" if bar.label else name, size=8.5))
-            _place(figure, _text(left + end + 4, y - 3, group.panel.format(bar.value.value), size=8.5))
+        _place(figure, _text(left, y - 3, _short_name(bar), size=8.5))
+        _place(figure, _text(track.left + end + 3, y - 3, group.panel.format(bar.value.value), size=8.5))
+
+
+def _short_name(bar: Bar) -> str:
+    name = words.clip(bar.name, 14)
+    return f"{name} ({bar.label})" if bar.label else name
 
 
 def _curves(chart: CurveChart) -> str:
@@ -229,7 +277,7 @@ def _set_y_axis(axes: Axes, panel: Panel, values: Sequence[float], logarithmic: 
 
 def _set_x_axis(axes: Axes, x_axis: XAxis) -> None:
     count = len(x_axis.ticks)
-    axes.set_xlim(-0.3, count - 0.7)
+    axes.set_xlim(-0.4, count - 0.6)
     axes.set_xticks(range(count), x_axis.ticks)
     title = x_axis.title
     if x_axis.is_scale and count > 2:
