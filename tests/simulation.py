@@ -33,6 +33,8 @@ class Clock:
             monkeypatch.setattr(module, "time", self)
         monkeypatch.setattr(linux, "session_cpu_seconds", lambda: self.cpu_s)
         monkeypatch.setattr(linux, "session_page_faults", lambda: self.faults)
+        self.cpus = 2
+        monkeypatch.setattr(linux, "usable_cpus", lambda: list(range(self.cpus)))
         monkeypatch.setattr(cold, "evict", self.evict)
         self.counters = new_counters()
 
@@ -94,7 +96,7 @@ class InProcessTrial:
     def freeze(self):
         pass
 
-    thaw = close = freeze
+    thaw = close = has_an_accelerator_open = freeze
 
 
 class Simulation:

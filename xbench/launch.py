@@ -3,6 +3,7 @@
 import time
 from collections.abc import Mapping
 from contextlib import closing
+from dataclasses import replace
 from typing import Any
 
 from xbench import reporting
@@ -71,8 +72,9 @@ def _experiment(study: MatrixStudy | VersusStudy) -> Experiment:
 
 
 def _open_sites(study: Study, experiment: Experiment, earlier: Run | None) -> Sites:
+    sources = [replace(source, retains_memory=_may_retain_memory(study)) for source in experiment.sources()]
     if study.scheduler is None:
-        return Local(Site(study.site_options(), experiment.sources(), experiment.scenarios()))
+        return Local(Site(study.site_options(), sources, experiment.scenarios()))
     try:
         from xbench.cluster.sites import Cluster
     except ModuleNotFoundError:
@@ -80,4 +82,12 @@ def _open_sites(study: Study, experiment: Experiment, earlier: Run | None) -> Si
     known_machines = []
     if earlier:
         known_machines = earlier.manifest.machines
-    return Cluster(study, experiment.sources(), experiment.scenarios(), known_machines)
+    return Cluster(study, sources, experiment.scenarios(), known_machines)
+
+
+def _may_retain_memory(study: Study) -> bool:
+    """Tell whether any case may have allocator=retain. The hosts start before the cases are planned."""
+    for key, values in study.set.items():
+        if key.endswith("allocator") and "retain" in values:
+            return True
+    return isinstance(study, MatrixStudy) and "allocator" not in study.set

@@ -10,6 +10,7 @@ from simulation import Clock, Simulation, deliver
 from xbench.results.metrics import rate
 from xbench.results.model import Case, Entry
 from xbench.runner.pilot import leaders
+from xbench.site.contender import Contender
 from xbench.site.schedule import after_pilot, schedule
 from xbench.study.model import Study
 
@@ -66,6 +67,14 @@ def test_on_a_users_data_the_start_is_part_of_the_rate(clock, records, measured)
     line = Simulation(clock, starts_in(clock, 0.3), [records], own=True).round()
     assert line.measured == measured
     assert rate(line) == approx(records / (0.3 + records / RATE))
+
+
+def test_a_repeated_pass_outlasts_the_warm_up_that_follows_a_slow_start(clock):
+    simulation = Simulation(clock, starts_in(clock, 4), [1000], repeatable=True)
+    # The proof's hashing made it 20 times slower than a timed pass.
+    slow_proof = replace(simulation.contender().proof, untimed_pass_s=2)
+    simulation.contender = lambda: Contender(simulation.entry, slow_proof, [1000])
+    assert rate(simulation.round()) == approx(RATE)
 
 
 KINDS_OF_DATA = [

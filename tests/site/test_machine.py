@@ -77,6 +77,7 @@ def system(tmp_path, monkeypatch):
 @pytest.fixture
 def eight_cpus(monkeypatch):
     monkeypatch.setattr(linux, "usable_cpus", lambda: list(range(8)))
+    monkeypatch.setattr(load, "_SHORTEST_SPAN_S", 0)
 
 
 @pytest.mark.parametrize("files", [DOCKER, SYSTEMD, SLURM_V1, DOCKER_V1])
@@ -103,6 +104,49 @@ def test_cpus_are_on_separate_cores_while_there_are_any(system, eight_cpus):
         system({f"sys/devices/system/cpu/cpu{cpu}/topology/thread_siblings_list": f"{first}-{first + 1}\n"})
     assert machine.choose_cpus(3) == [0, 2, 4]
     assert machine.choose_cpus(5) == [0, 1, 2, 4, 6]
+
+
+def two_sockets(system, monkeypatch, cpus, busy=()):
+    """Each cache has four cores, and a core's second thread is in the upper half of the numbers."""
+    cores = cpus // 2
+    monkeypatch.setattr(linux, "usable_cpus", lambda: list(range(cpus)))
+    monkeypatch.setattr(load, "busy_shares", lambda usable: {cpu: float(cpu in busy) for cpu in usable})
+    for cpu in range(cpus):
+        core = cpu % cores
+        files = {
+            "topology/thread_siblings_list": f"{core},{core + cores}",
+            "topology/physical_package_id": str(core // (cores // 2)),
+            "cache/index3/shared_cpu_list": f"those from {core // 4 * 4}",
+        }
+        system({f"sys/devices/system/cpu/cpu{cpu}/{name}": text for name, text in files.items()})
+
+
+@pytest.mark.parametrize("cpus", [16, 64, 128])
+def test_a_few_cpus_share_a_cache_and_a_socket_which_is_the_gpus(system, monkeypatch, cpus):
+    two_sockets(system, monkeypatch, cpus)
+    socket_cores = cpus // 4
+    second_socket = list(range(socket_cores, 2 * socket_cores))
+    system({"sys/bus/pci/drivers/nvidia/0000:81:00.0/local_cpulist": f"{second_socket[0]}-{second_socket[-1]}\n"})
+    assert len({cpu // 4 for cpu in machine.choose_cpus(4)}) == 1
+    assert machine.choose_cpus(socket_cores) == second_socket
+    assert machine.choose_cpus(None) == list(range(cpus))
+
+
+def test_containers_on_one_host_avoid_each_other(system, monkeypatch):
+    two_sockets(system, monkeypatch, 64, busy=[*range(16), *range(48, 60)])
+    assert machine.choose_cpus(4) == [28, 29, 30, 31]
+    monkeypatch.setattr(load, "busy_shares", lambda usable: dict.fromkeys(usable, 0))
+    chosen = set()
+    for pod in range(8):
+        monkeypatch.setenv("XBENCH_MACHINE", f"pod-{pod}")
+        chosen.add(tuple(machine.choose_cpus(4)))
+    assert len(chosen) > 2
+
+
+def test_a_cpus_busy_share_is_that_of_its_ticks(system, monkeypatch):
+    system({"proc/stat": "cpu0 5 0 0 5 0 0 0 0\n"})
+    monkeypatch.setattr(load.time, "sleep", lambda _: system({"proc/stat": "cpu0 20 0 0 9 1 0 0 0\n"}))
+    assert load.busy_shares([0, 1]) == {0: 0.75, 1: 0}
 
 
 def test_stolen_time_is_other_load(system, monkeypatch):

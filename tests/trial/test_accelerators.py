@@ -7,8 +7,10 @@ import pytest
 from support import measure, rows
 
 from xbench.core.errors import XbenchError
+from xbench.trial import accelerators
 
 VARIABLES = ("CUDA_VISIBLE_DEVICES", "TF_FORCE_GPU_ALLOW_GROWTH", "TPU_LOAD_LIBRARY")
+VARIABLES += ("XLA_PYTHON_CLIENT_PREALLOCATE", "PYTORCH_NVML_BASED_CUDA_CHECK")
 # Python imports this in every process that it starts.
 SPY = f"""
 import os, sys
@@ -24,6 +26,34 @@ backend = xbench.Backend("mine")
 @backend.pipeline("db")
 def cursor(work):
     raise xbench.Unsupported("it was started")
+"""
+# Its GPU is a plain file, which only the process that opened it can use.
+WITH_A_GPU = """
+import contextlib, multiprocessing, os, time, xbench
+from xbench.formats.stores import columns, open_store
+
+backend = xbench.Backend("mine")
+if os.environ["OPENED_BY"] == "import":
+    gpu, owner = open(os.environ["GPU"], "r+"), os.getpid()
+
+def use_gpu():
+    with open(os.environ["GPU"], "r+"):
+        time.sleep(0.25)
+
+@backend.pipeline("db")
+def plain(work):
+    with contextlib.closing(open_store(work)) as store:
+        yield from columns(store.scan(), work.batch_size)
+
+@backend.pipeline("db")
+def on_gpu(work):
+    if os.environ["OPENED_BY"] == "import":
+        assert owner == os.getpid(), "Cannot re-initialize CUDA in forked subprocess"
+    else:
+        worker = multiprocessing.get_context("fork").Process(target=use_gpu)
+        worker.start()
+        worker.join()
+    yield from plain(work)
 """
 ON_A_TPU = {"scenarios": "stream", "set": {"placement": "cluster", "format": "text", "records": 20, "record_bytes": 20}}
 
@@ -50,7 +80,31 @@ def test_built_in_backends_see_accelerators_only_with_a_step(tmp_path, monkeypat
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "3")
     choices = {"step": f"{tmp_path}/step.py:make"} if has_step else {}
     measure(tmp_path / "run", tmp_path / backend if backend == "mine.py" else backend, pipelines="cursor", **choices)
-    assert set(notes.read_text().splitlines()) == {seen}
+    assert set(notes.read_text().splitlines()) == {f"{seen}|false|1"}
+
+
+@pytest.fixture
+def with_a_gpu(tmp_path, monkeypatch):
+    gpu = tmp_path / "nvidia-uvm"
+    gpu.touch()
+    monkeypatch.setenv("GPU", str(gpu))
+    for name in ("_DEVICE_FILES", "_RUNTIME_FILES"):
+        monkeypatch.setattr(accelerators, name, (str(gpu),))
+    (tmp_path / "mine.py").write_text(WITH_A_GPU)
+    return tmp_path / "mine.py"
+
+
+def test_a_case_runs_solo_if_even_a_passing_worker_has_a_gpu_open(tmp_path, monkeypatch, with_a_gpu):
+    monkeypatch.setenv("OPENED_BY", "worker")
+    monkeypatch.setattr("xbench.site.pilot.waits", lambda *_: False)
+    row = rows(measure(tmp_path / "run", with_a_gpu, method="auto"))["plain"]
+    assert row.method == "solo" and row.method_reason.startswith("mine/on_gpu has a GPU")
+
+
+def test_a_plugin_whose_import_starts_a_gpu_is_imported_by_each_trial(tmp_path, monkeypatch, with_a_gpu):
+    monkeypatch.setenv("OPENED_BY", "import")
+    row = rows(measure(tmp_path / "run", with_a_gpu, pipelines="on_gpu"))["on_gpu"]
+    assert row.status == "ok" and row.peak_memory_mb < 15
 
 
 def test_only_a_tpus_own_trial_takes_it_and_keeps_the_machines_network(tmp_path, notes):

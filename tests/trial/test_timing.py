@@ -126,6 +126,20 @@ def test_a_stretch_of_no_seconds_covers_four_waits(clock):
     assert (result.records, rate(result)) == (4, 1)
 
 
+def test_a_slow_start_is_no_burst_of_which_a_stretch_must_hold_four(clock):
+    result = waiting(clock, 10**6, lambda number: 0.001 if number else 4).run(Goal(0.1))
+    assert rate(result) == approx(1000) and result.seconds == approx(2, abs=0.01)
+
+
+@pytest.mark.parametrize(
+    ("cpus", "cores", "settles"), [(2, 2, False), (16, 1, False), (16, 9, True), (64, 20, True), (128, 2, True)]
+)
+def test_threads_on_many_cpus_get_time_to_tune_themselves(clock, cpus, cores, settles):
+    clock.cpus = cpus
+    result = waiting(clock, 10**6, lambda _: 0.002 if clock.now < 101.27 else 0.001, cores).run(Goal(0.1))
+    assert result.may_tune_itself == settles and rate(result) == approx(1000 if settles else 500)
+
+
 def test_a_stretch_goes_on_into_another_pass(clock):
     result = waiting(clock, 100, lambda _: 0.001).run(Goal(0.4))
     assert result.seconds == approx(0.4, abs=0.002) and rate(result) == approx(1000)

@@ -16,7 +16,7 @@ import struct
 import sys
 import time
 from collections.abc import Collection, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from functools import cache
 from pathlib import Path
 
@@ -73,23 +73,27 @@ def usable_cpus() -> list[int]:
     return sorted(os.sched_getaffinity(0))
 
 
-def pin(cpus: Collection[int]) -> None:
-    """Hold this process, and all that it starts, to these CPUs."""
-    for thread in os.listdir("/proc/self/task"):
-        with suppress(ProcessLookupError):
-            os.sched_setaffinity(int(thread), cpus)
-
-
 @contextmanager
-def crowding_out(pid: int) -> Iterator[None]:
-    """Run this thread on the CPU where a stopped process last ran. If it is woken meanwhile, it goes to an idle one."""
+def pinned(cpus: Collection[int]) -> Iterator[None]:
+    """Hold this thread to these CPUs. A process that it starts meanwhile keeps them, from before its first import."""
     allowed = os.sched_getaffinity(0)
-    with suppress(OSError):
-        os.sched_setaffinity(0, {int(_stat_fields(pid)[36])})
+    os.sched_setaffinity(0, cpus)
     try:
         yield
     finally:
         os.sched_setaffinity(0, allowed)
+
+
+@contextmanager
+def crowding_out(pid: int) -> Iterator[None]:
+    """Run this thread on the CPU where a stopped process last ran. If it is woken meanwhile, it goes to an idle one.
+
+    The kernel looks for that one among those that share the last-level cache, so the process keeps its socket too.
+    """
+    with ExitStack() as crowding:
+        with suppress(OSError):
+            crowding.enter_context(pinned({int(_stat_fields(pid)[36])}))
+        yield
 
 
 def has_yet_to_stop(pid: int, group: int) -> bool:
@@ -263,7 +267,7 @@ def file_clock() -> float:
 
 
 def open_for_writing(pid: int) -> list[str]:
-    """List the real paths that a process has open for writing."""
+    """List the real paths that a process has open for writing, those of devices included."""
     paths = []
     with suppress(OSError), os.scandir(f"/proc/{pid}/fd") as links:
         for link in links:

@@ -6,7 +6,7 @@ from dataclasses import replace
 from statistics import fmean
 
 from xbench.results.metrics import rate
-from xbench.results.model import Case, DatasetInfo, Pilot, Trial
+from xbench.results.model import Case, DatasetInfo, Entry, Pilot, Trial
 from xbench.results.statistics import MARGIN
 from xbench.runner import figures
 from xbench.site import pilot
@@ -46,8 +46,6 @@ def run_pilot(
         is_past_memory = site.cold_obstacle(case) is None
 
     why_solo = _reason_for_solo(case, study, contenders, available_mb)
-    if why_solo is None and case.step and site.machine().gpus:
-        why_solo = "the step may use a GPU, which would go on while its process is frozen"
     if is_past_memory and not case.is_cold:
         why_solo = "the data is larger than memory, so it is evicted from the page cache before each trial"
 
@@ -57,7 +55,7 @@ def run_pilot(
     readings = site.run(pilot.run, case, entries, schedules, may_take_turns=why_solo is None)
     probes = [_stored(site, case, dataset, *pair, evicts) for pair in zip(contenders, readings, strict=True)]
 
-    why_solo = why_solo or _who_waits(probes)
+    why_solo = why_solo or _who_must_not_be_frozen(entries, readings) or _who_waits(probes)
     leading = _leading(case, probes)
     rounds = _rounds(case, study, [probe.pilot for probe in probes if probe.pilot])
     return [_with_method(probe, why_solo, probe.entry in leading, rounds) for probe in probes]
@@ -146,6 +144,13 @@ def _reason_for_solo(case: Case, study: Study, contenders: Sequence[Contender], 
     memory_mb = sum(contender.proof.peak_memory_mb or 0 for contender in contenders)
     if _MEMORY_MARGIN * memory_mb > available_mb:
         return "the entries don't fit in memory together"
+    return None
+
+
+def _who_must_not_be_frozen(entries: Sequence[Entry], readings: Sequence[PilotReading | Failure]) -> str | None:
+    for entry, reading in zip(entries, readings, strict=True):
+        if isinstance(reading, PilotReading) and reading.why_solo:
+            return f"{entry.name} {reading.why_solo}"
     return None
 
 

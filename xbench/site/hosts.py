@@ -17,10 +17,12 @@ from typing import IO, TypeVar
 
 import psutil
 
+from xbench.core import linux
 from xbench.core.errors import XbenchError, unknown
 from xbench.core.version import VERSION
 from xbench.results.model import BackendInfo
 from xbench.site.options import Options
+from xbench.trial import accelerators, allocator
 from xbench.trial.failures import Failure
 from xbench.trial.host import Begin, End, kill_session
 from xbench.trial.server import Spec
@@ -57,9 +59,12 @@ class Host:
 
     def __init__(self, source: Source, cpus: list[int], log: IO[bytes], options: Options, hash_seed: int = 0) -> None:
         """Start the host. Without a `hash_seed`, Python's hash seed is whatever the environment makes it."""
-        self._environment = None
+        self._environment = dict(os.environ)
         if hash_seed:
-            self._environment = os.environ | {"PYTHONHASHSEED": str(hash_seed)}
+            self._environment["PYTHONHASHSEED"] = str(hash_seed)
+        self._has_arrow_retain = source.retains_memory and allocator.ARROWS_VARIABLE not in os.environ
+        if self._has_arrow_retain:
+            self._environment[allocator.ARROWS_VARIABLE] = str(allocator.NEVER_PURGE)
         self._twin: Host | None = None
         self.source = source
         self.cpus = cpus
@@ -67,6 +72,9 @@ class Host:
         self.options = options
         self.timeout = options.timeout
         self.scratch: Path | None = None
+        # These two are known once it is ready.
+        self.sees_gpus = False
+        self._has_started_a_gpu = False
         # The files that its trials were still writing when they ended.
         self.unfinished: set[str] = set()
         self._lock = threading.Lock()
@@ -77,7 +85,8 @@ class Host:
         ours, theirs = socket.socketpair()
         # -P keeps the working folder, which may hold a torch.py, off the module path.
         command = [python, "-P", "-m", "xbench.trial", str(theirs.fileno())]
-        with theirs:
+        # A library may size its thread pool by the CPUs that it finds as it is imported.
+        with theirs, linux.pinned(self.cpus):
             try:
                 self.process = subprocess.Popen(
                     command,
@@ -94,7 +103,7 @@ class Host:
         self.line = Connection(ours.detach())
         # A host that has died already is noticed in `ready`.
         with suppress(ConnectionError):
-            self.line.send(Begin(self.source, self.cpus, has_step=self.options.step is not None))
+            self.line.send(Begin(self.source, has_step=self.options.step is not None))
 
     def ready(self) -> BackendInfo:
         info: BackendInfo
@@ -103,6 +112,8 @@ class Host:
             self._await()
             info, scratch = self.line.recv()
             self.scratch = Path(scratch)
+            self.sees_gpus = self.options.step is not None or not info.is_built_in
+            self._has_started_a_gpu = self.sees_gpus and accelerators.has_started_a_runtime(self.process.pid)
         except (EOFError, ConnectionError):
             reason = f"import failed: the process {exit_reason(self.process.wait())}"
             info = self.source.unloaded(Failure("failed", reason))
@@ -156,6 +167,11 @@ class Host:
             self._twin = Host(self.source, self.cpus, self.log, self.options, random.randrange(1, 2**32))
             self._twin._require_ready()
         return self._twin
+
+    def suits_a_fork(self, retains_memory: bool) -> bool:
+        """Tell whether a trial can use this host's import. If not, it must make its own."""
+        has_wrong_allocator = self._has_arrow_retain and not retains_memory
+        return not (self._has_started_a_gpu or has_wrong_allocator)
 
     def fork(self, spec: Spec, channel: socket.socket, page: int) -> int:
         try:

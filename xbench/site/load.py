@@ -1,5 +1,6 @@
 """Others' use of the trials' CPUs: that of other programs, and the time that a hypervisor took away."""
 
+import operator
 import os
 import time
 from collections.abc import Sequence
@@ -34,6 +35,21 @@ def read_counters(cpus: Sequence[int]) -> Counters:
         unused_ticks += idle + iowait
     unused_s = unused_ticks / os.sysconf("SC_CLK_TCK")
     return Counters(wall_s, len(cpus) * wall_s - unused_s - time.process_time())
+
+
+def busy_shares(cpus: Sequence[int]) -> dict[int, float]:
+    """Watch the CPUs for a moment, and return the share of it for which each was busy, or 0 if that isn't counted."""
+    before = _ticks_by_cpu()
+    time.sleep(_SHORTEST_SPAN_S)
+    after = _ticks_by_cpu()
+    shares = dict.fromkeys(cpus, 0.0)
+    for cpu in cpus:
+        name = f"cpu{cpu}"
+        ticks = list(map(operator.sub, after.get(name, []), before.get(name, [])))
+        if sum(ticks) > 0:
+            idle, iowait = ticks[3:5]
+            shares[cpu] = 1 - (idle + iowait) / sum(ticks)
+    return shares
 
 
 def _ticks_by_cpu() -> dict[str, list[int]]:

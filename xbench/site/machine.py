@@ -3,19 +3,19 @@
 import os
 import platform
 import subprocess
-from collections import Counter
 from collections.abc import Sequence
 
 import psutil
 from xxhash import xxh3_64_hexdigest
 
-from xbench.core import linux, procfs
+from xbench.core import linux
 from xbench.core.errors import XbenchError
 from xbench.results.model import Machine
-from xbench.site import cgroups, memory
+from xbench.site import cgroups, load, memory, topology
 
 TUNING_VARIABLES = (
     "MALLOC_",
+    "MIMALLOC_",
     "OMP_NUM_THREADS",
     "MKL_NUM_THREADS",
     "OPENBLAS_NUM_THREADS",
@@ -34,18 +34,9 @@ def choose_cpus(count: int | None) -> list[int]:
     if count is None and quota:
         # The quota is rounded down, since trials that overran the quota would be stopped for part of each period.
         count = max(1, int(quota))
-    return sorted(_separate_cores_first(usable)[:count])
-
-
-def _separate_cores_first(cpus: Sequence[int]) -> list[int]:
-    """Order the CPUs so that each core's first thread comes before any core's second."""
-    threads_seen: Counter[str] = Counter()
-    thread_number = {}
-    for cpu in cpus:
-        core = procfs.read(f"/sys/devices/system/cpu/cpu{cpu}/topology/thread_siblings_list") or str(cpu)
-        thread_number[cpu] = threads_seen[core]
-        threads_seen[core] += 1
-    return sorted(cpus, key=thread_number.__getitem__)
+    if count is None or count >= len(usable):
+        return usable
+    return sorted(topology.best_first(usable, load.busy_shares(usable), fingerprint())[:count])
 
 
 def gpus() -> list[str]:

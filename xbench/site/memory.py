@@ -6,6 +6,7 @@ import psutil
 
 from xbench.core import linux, procfs
 from xbench.site import cgroups
+from xbench.trial import fresh
 
 MB = 2**20
 _KB_IN_MB = 1024
@@ -58,6 +59,9 @@ class Peak:
             return
 
         held = -self.alone.held
+        # A trial that is no fork of its host has made the import again.
+        if fresh.__name__ in _command(trial):
+            held -= self.alone.held
         mapped = -self.alone.mapped
         for pid in members:
             usage = _usage(pid)

@@ -29,6 +29,8 @@ class PilotReading:
     # These are None where no probe was needed.
     cores_alone: float | None
     in_turns: Timing | None
+    # The reason why it must not be frozen, apart from any waiting that its cores show.
+    why_solo: str | None
 
 
 class _Probe(Player):
@@ -38,6 +40,7 @@ class _Probe(Player):
     alone: Timing
     cores_alone: float | None = None
     in_turns: Timing | None = None
+    why_solo: str | None = None
 
     def play(self, seconds: float) -> bool:
         time.sleep(max(0, TURN_S - self.trial.frozen_for()))
@@ -50,6 +53,25 @@ class _Probe(Player):
         if self.in_turns is None:
             return waits(self.cores_alone, None)
         return waits(self.cores_alone, self.in_turns.cores)
+
+    def time_alone(self) -> Timing | None:
+        """Time its schedule, and note anything that rules out turns."""
+        if self.failure:
+            return None
+        # A worker that has an accelerator open may end with its pass.
+        self.trial.on_watch = self._look_for_an_accelerator
+        timing = self.call(TrialServer.time, self.schedule.goal)
+        self.trial.on_watch = None
+        if timing is None:
+            return None
+        if timing.may_tune_itself:
+            self.why_solo = "keeps several threads busy, and an autotuner would count frozen time as their work"
+        self._look_for_an_accelerator()
+        return timing
+
+    def _look_for_an_accelerator(self) -> None:
+        if self.trial.has_an_accelerator_open():
+            self.why_solo = "has a GPU or another accelerator open, which would work on while its process is frozen"
 
     def run_alone(self, seconds: float) -> None:
         timing = self.call(TrialServer.time, _brief(seconds))
@@ -75,11 +97,13 @@ def run(
             probes.append(probe)
             built = probe.call(TrialServer.build)
             probe.storage.forget()
-            timing = probe.call(TrialServer.time, schedule.goal)
+            timing = probe.time_alone()
             if built is None or timing is None:
                 continue
             probe.build_s = built.build_s
             probe.alone = timing
+            if probe.why_solo:
+                may_take_turns = False
             if may_take_turns:
                 _probe_alone(probe)
                 may_take_turns = not probe.seems_to_wait
@@ -87,9 +111,11 @@ def run(
                 probe.close()
         if may_take_turns:
             _probe_in_turns(probes, random.Random(stage.resources.options.seed))
-    return [
-        probe.failure or PilotReading(probe.build_s, probe.alone, probe.cores_alone, probe.in_turns) for probe in probes
-    ]
+    return [probe.failure or _reading(probe) for probe in probes]
+
+
+def _reading(probe: _Probe) -> PilotReading:
+    return PilotReading(probe.build_s, probe.alone, probe.cores_alone, probe.in_turns, probe.why_solo)
 
 
 def _brief(seconds: float) -> Goal:

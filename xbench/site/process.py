@@ -18,6 +18,7 @@ from xbench.core import linux
 from xbench.core.errors import XbenchError
 from xbench.site import conditions
 from xbench.site.hosts import Host
+from xbench.trial import accelerators
 from xbench.trial.counters import EPOCH_BEGAN, FROZEN, IS_ENDING, PASSES, RECORDS, SKIPPED, SharedCounters
 from xbench.trial.failures import Failure
 from xbench.trial.server import Call, Checkpoint, Server, Spec, TrialServer
@@ -114,6 +115,10 @@ class TrialProcess(Generic[Server]):
             self._send(None)
             return False
         return True
+
+    def has_an_accelerator_open(self) -> bool:
+        # A framework that is shown no GPU may still have opened the driver, to look for one.
+        return self.host.sees_gpus and accelerators.is_one_open(linux.session(self.pid))
 
     def freeze(self) -> None:
         """Stop the trial, and then its clock.

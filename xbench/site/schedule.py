@@ -8,6 +8,7 @@ from xbench.site.contender import Contender
 from xbench.site.storage import Storage, kind_for
 from xbench.site.turns import Pace
 from xbench.trial.goals import Goal
+from xbench.trial.timing import LONGEST_FIRST_BURST_S
 
 # Generated data is repeated, through `epochs`, for a pass that would take its proof this long. A proof is the slower.
 _LONG_PASS_S = 60
@@ -65,7 +66,9 @@ def after_pilot(planned: Schedule, pilot: Pilot, seed: str) -> Schedule:
         if goal.in_whole_passes:
             # Only the leading part of a pass is timed, so each round's comes from other files.
             return replace(planned, file_order=seed)
-        return planned
+        # A slow start is followed by as long a warm-up, and the pass must outlast both that and the stretch.
+        longer = planned.repeats * math.ceil(pilot.start_s / LONGEST_FIRST_BURST_S)
+        return replace(planned, repeats=max(planned.repeats, min(longer, _MOST_EPOCHS)))
 
     passes = max(1, math.ceil(goal.seconds / pilot.pass_s))
     if pilot.skips_first_pass:

@@ -77,12 +77,14 @@ class Stage(ABC, Generic[Server]):
         """Start a fresh process, which has built nothing yet."""
         host = self.host(entry)
         scratch = tempfile.mkdtemp(prefix="", dir=host.revive())
+        retains_memory = self.case.settings.get("allocator") == "retain"
         spec = Spec(
             job=self.job(entry, rank, repeats, Path(scratch)),
             scratch=scratch,
-            retains_memory=self.case.settings.get("allocator") == "retain",
+            retains_memory=retains_memory,
             step_ms=self.case.step_ms,
             step=self.resources.options.step,
             mount=self.mount,
+            imports_anew=not host.suits_a_fork(retains_memory),
         )
         return TrialProcess(host, spec)

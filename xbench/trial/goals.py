@@ -58,6 +58,8 @@ class Timing:
     all_cpu_seconds: float = 0
     # The call came after its `start_at`.
     late: bool = False
+    # Its own process kept several threads busy, on enough CPUs for an autotuner to have a choice.
+    may_tune_itself: bool = False
 
     @property
     def cores(self) -> float:

@@ -42,7 +42,7 @@ class Delivery:
     malformed: str | None = None
     # The pass reached its limit before its end.
     stopped: bool = False
-    # The time to its last batch, and from there to the end of its iterator.
+    # The time from its first batch to its last, and from there to the end of its iterator.
     seconds: float = 0
     end_of_pass_s: float = 0
     # What `Batches.evidence` returned.
@@ -84,6 +84,9 @@ class Hasher:
         # The iterator is kept, since a pass that is stopped need not wait for its teardown.
         self.iterator = iter(batches)
         for batch in self.iterator:
+            # A slow start says nothing of how long more records would take.
+            if not delivery.batches:
+                began = self.counters.now()
             self.form.addresses.clear()
             hashes = self.form.hashes(batch)
             ledger.add(hashes)

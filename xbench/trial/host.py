@@ -40,7 +40,6 @@ class Begin:
     """The runner's first message. The answer is the source's `BackendInfo`, and the host's scratch folder."""
 
     source: Source
-    cpus: list[int]
     has_step: bool
 
 
@@ -81,7 +80,7 @@ def _fork(source: Source, loaded: object, spec: Spec, runner: Connection) -> int
             signal.signal(signal.SIGTERM, signal.SIG_DFL)
             if spec.mount:
                 spec.mount.enter(spec.scratch)
-            if spec.job.needs_fresh_import:
+            if spec.job.needs_fresh_import or spec.imports_anew:
                 fresh.replace_process(source, spec, channel, page)
             os.set_inheritable(channel, False)
             serve(loaded, spec, Connection(channel), SharedCounters(page))
@@ -169,7 +168,6 @@ def main(descriptor: str) -> None:
     linux.adopt_orphans()
     runner.send_bytes(VERSION.encode())
     begin: Begin = runner.recv()
-    linux.pin(begin.cpus)
     loaded, info = _load(begin)
 
     scratch = tempfile.mkdtemp(prefix="xbench-")

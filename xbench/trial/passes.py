@@ -53,6 +53,7 @@ class Pass:
         self.ending_s = 0.0
         # The wait for each batch so far.
         self.waits = array("d")
+        # This leaves out the wait for the first batch.
         self.longest_wait_s = 0.0
         # These are the moments after the first two batches.
         self.first_marks: list[Mark] = []
@@ -71,13 +72,17 @@ class Pass:
         """Return the waits for the first two batches."""
         return self.waits[:2].tolist()
 
+    @property
+    def first_wait_s(self) -> float:
+        return sum(self.waits[:1])
+
     def take(self, until: float) -> None:
         """Take a batch, and then more until the clock reads `until` or the last has come."""
         if self.is_done:
             return
-        taken_before = self.batches
+        first_new = max(1, self.batches)
         self._take(until)
-        self.longest_wait_s = max(self.longest_wait_s, max(self.waits[taken_before:], default=0))
+        self.longest_wait_s = max(self.longest_wait_s, max(self.waits[first_new:], default=0))
 
     def take_first_two(self) -> None:
         for number in (1, 2):

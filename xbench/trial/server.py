@@ -60,6 +60,8 @@ class Spec:
     step: str | None = None
     # The slow storage that its data is on.
     mount: Mount | None = None
+    # The host's import has left something that this trial must not inherit.
+    imports_anew: bool = False
 
 
 @dataclass(frozen=True)
@@ -194,6 +196,8 @@ def serve(loaded: object, spec: Spec, runner: Connection, counters: SharedCounte
     linux.die_with_parent()
     linux.volunteer_for_oom_killer()
     os.environ["TMPDIR"] = tempfile.tempdir = spec.scratch
+    # torch.compile would cache in TMPDIR, and so compile anew in every trial. The host's folder lasts for the run.
+    os.environ.setdefault("TORCHINDUCTOR_CACHE_DIR", os.path.join(os.path.dirname(spec.scratch), "torchinductor"))
     if spec.retains_memory:
         allocator.retain_freed_memory()
     # Inherited random state would make an unseeded shuffle look deterministic.

@@ -24,6 +24,8 @@ class Source(ABC):
     is_optional: bool = False
     # A file that a cluster copies to each of its machines.
     file: str | None = None
+    # Some case has allocator=retain, for which its host must prepare before the import.
+    retains_memory: bool = False
 
     def is_needed_for(self, scenarios: Collection[str]) -> bool:
         return not self.scenarios or any(scenario in scenarios for scenario in self.scenarios)

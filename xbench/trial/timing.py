@@ -12,6 +12,13 @@ from xbench.trial.passes import Feed, Mark, Pass
 
 # A stretch follows a warm-up of this long, or as long as the first batch took, which uses up what was made meanwhile.
 _WARM_UP_S = 0.08
+# A first wait may be a burst that comes again. Beyond this it is start-up, such as a spawned worker's import.
+LONGEST_FIRST_BURST_S = 0.5
+# A process that uses more cores than this, on more CPUs than this, may be tuning its threads as it goes.
+_ONE_THREAD_CORES = 1.5
+_FEW_CPUS = 2
+# Its warm-up lasts this long. tf.data tunes at intervals that double from 10 ms, and so has then done so seven times.
+_SETTLING_S = 1.3
 # An arrival is noted about this many times in a stretch, or before a pass's limit.
 _ARRIVALS = 40
 _LEAST_SPACING_S = 0.001
@@ -59,9 +66,18 @@ class Consumer:
         """Take what must not be interrupted: a pass's first two batches, and before a stretch, the warm-up."""
         current = self._begin_pass(goal.start_at)
         if current.latencies and not goal.in_whole_passes:
-            warm_up_s = max(min(goal.seconds, _WARM_UP_S), current.latencies[0])
-            current.take(until=current.first_marks[0].time + warm_up_s)
+            self._warm_up_stretch(current, goal)
         self._is_warm = True
+
+    def _warm_up_stretch(self, current: Pass, goal: Goal) -> None:
+        first_batch_at = current.first_marks[0].time
+        began = current.ready_at
+        meter = CpuMeter(self.counters)
+        current.take(until=first_batch_at + max(min(goal.seconds, _WARM_UP_S), current.first_wait_s))
+        warm_up = Timing("stretch", seconds=current.ready_at - began)
+        meter.charge(warm_up)
+        if goal.seconds and _may_tune_itself(warm_up):
+            current.take(until=first_batch_at + _SETTLING_S)
 
     def run(self, goal: Goal) -> Timing:
         """Time a goal, after its warm-up if that has not been asked for."""
@@ -78,6 +94,7 @@ class Consumer:
         timing = measure(self._pass, goal)
         timing.latencies = latencies
         timing.late = self._was_late
+        timing.may_tune_itself = _may_tune_itself(timing)
         timing.waits = timing.waits[:: max(1, math.ceil(len(timing.waits) / _MOST_WAITS))]
         timing.all_cpu_seconds = linux.session_cpu_seconds() - cpu_s
         return timing
@@ -108,7 +125,8 @@ class Consumer:
         self._meter = CpuMeter(self.counters)
 
         def length_s() -> float:
-            return max(goal.seconds, goal.waits_to_cover * current.longest_wait_s)
+            burst_s = max(min(current.first_wait_s, LONGEST_FIRST_BURST_S), current.longest_wait_s)
+            return max(goal.seconds, goal.waits_to_cover * burst_s)
 
         def closes_at() -> float:
             return opened.time + length_s() - timing.seconds
@@ -148,7 +166,8 @@ class Consumer:
 
     def _finish_pass(self, current: Pass, goal: Goal) -> Timing:
         def cut_at() -> float:
-            patience_s = min(goal.waits_to_cover * current.longest_wait_s, _LONGEST_PATIENCE_S)
+            burst_s = max(current.first_wait_s, current.longest_wait_s)
+            patience_s = min(goal.waits_to_cover * burst_s, _LONGEST_PATIENCE_S)
             return current.first_marks[0].time + max(goal.limit_s, patience_s)
 
         spacing_s = min(goal.limit_s, _LONGEST_PATIENCE_S) / _ARRIVALS
@@ -185,7 +204,7 @@ class Consumer:
         self._meter.charge(timing)
         if opened == current.start:
             timing.passes = 1
-            timing.pass_start_s = sum(current.latencies[:1])
+            timing.pass_start_s = current.first_wait_s
         if current.first_marks:
             self._add_batches(timing, current, opened)
         return timing
@@ -202,6 +221,11 @@ class Consumer:
             timing.steps_s = timing.stepped_s - sum(timing.waits)
         timing.further_s = last.time - second.time
         timing.further_batches = last.batches - second.batches
+
+
+def _may_tune_itself(timing: Timing) -> bool:
+    is_threaded = timing.main_cpu_seconds > _ONE_THREAD_CORES * timing.seconds
+    return is_threaded and len(linux.usable_cpus()) > _FEW_CPUS
 
 
 def oversleep() -> float:

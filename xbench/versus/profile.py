@@ -14,6 +14,7 @@ from dataclasses import replace
 from itertools import takewhile
 from pathlib import Path
 
+from xbench.core import linux
 from xbench.core.errors import XbenchError, not_installed
 from xbench.loaders.finishing import TIMEOUTS_TO_FINISH
 from xbench.loaders.source import LoaderSource
@@ -56,7 +57,7 @@ def _record(stage: LoaderStage, entry: Entry, samples: Path) -> None:
     host = stage.host(entry)
     assert isinstance(host.source, LoaderSource)
     request = profiled.Request(
-        host.source, entry.pipeline, entry.arguments, stage.resources.cpus, _SECONDS, host.timeout, str(samples.parent)
+        host.source, entry.pipeline, entry.arguments, _SECONDS, host.timeout, str(samples.parent)
     )
     request_file = samples.with_name("request")
     request_file.write_bytes(pickle.dumps(request))
@@ -65,9 +66,10 @@ def _record(stage: LoaderStage, entry: Entry, samples: Path) -> None:
     command = [find_profiler(), "record", "--subprocesses", "--idle", "--nonblocking", "--full-filenames"]
     command += ["--format=raw", "--output", str(samples)]
     command += ["--", python, "-P", "-m", profiled.__name__, str(request_file)]
-    process = subprocess.Popen(
-        command, stdin=subprocess.DEVNULL, stdout=host.log, stderr=host.log, start_new_session=True
-    )
+    with linux.pinned(stage.resources.cpus):
+        process = subprocess.Popen(
+            command, stdin=subprocess.DEVNULL, stdout=host.log, stderr=host.log, start_new_session=True
+        )
     try:
         process.wait((2 + TIMEOUTS_TO_FINISH) * host.timeout + _SECONDS)
     except subprocess.TimeoutExpired:

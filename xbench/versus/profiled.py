@@ -12,6 +12,7 @@ from typing import Any
 from xbench.core import linux
 from xbench.loaders.finishing import FinishingEpochs
 from xbench.loaders.source import LoaderSource
+from xbench.trial import accelerators
 from xbench.trial.counters import SharedCounters
 from xbench.trial.writes import Writes
 
@@ -21,7 +22,6 @@ class Request:
     source: LoaderSource
     function: str
     arguments: dict[str, Any]
-    cpus: list[int]
     seconds: float
     timeout: float
     scratch: str
@@ -37,7 +37,7 @@ def build_loader(request: Request) -> FinishingEpochs:
 
 def main(request: Request) -> None:
     linux.die_with_parent()
-    linux.pin(request.cpus)
+    accelerators.share_gpus()
     epochs = build_loader(request)
     deadline = None
     while True:

@@ -50,7 +50,7 @@ def method_points(manifest: Manifest) -> dict[str, str]:
     if any(case.settings.get("allocator") == "retain" for case in manifest.plan):
         variables = " ".join(f"{name}={value}" for name, (_, value) in RETAINING.items())
         points["Allocator"] = (
-            "With allocator=retain, glibc keeps freed memory for reuse in every entry alike, so that no rate depends "
-            f"on an accident of the heap's layout. To have the same in training, set `{variables}`."
+            "With allocator=retain, glibc and Arrow keep freed memory for reuse in every entry, so that no rate "
+            f"depends on an accident of the heap's layout. To have the same in training, set `{variables}`."
         )
     return points

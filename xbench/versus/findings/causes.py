@@ -11,6 +11,8 @@ from xbench.results.standings import Standings
 
 # A process, or all the CPUs, count as busy from this share of the time on.
 _BUSY = 0.8
+# These start methods add processes that load nothing: a resource tracker, and the fork server itself.
+_HELPERS = {"spawn": 1, "forkserver": 2}
 _PROFILE_NOTE = (
     "The hottest lines of your code, workers included. A line's share of the samples includes what it calls and what "
     "it waits for. The profiler can't see inside a tf.data graph."
@@ -39,14 +41,21 @@ def limit(standings: Standings, result: Result) -> str:
         return "all the CPUs"
     main_cores = result.main_cores or 0
     if main_cores >= _BUSY:
-        return "one busy process"
-    workers = result.proof.processes
-    if workers and result.cores - main_cores >= _BUSY * workers:
-        return "one busy process" if workers == 1 else "busy workers"
+        return _one_process(main_cores)
+    workers = (result.proof.processes or 0) - _HELPERS.get(result.proof.start_method, 0)
+    workers_cores = result.cores - main_cores
+    if workers > 0 and workers_cores >= _BUSY * workers:
+        return _one_process(workers_cores) if workers == 1 else "busy workers"
     is_at_work = result.cores > 1 - _BUSY
     if is_at_work and result.cores + (result.other_load or 0) >= _BUSY * standings.cpus:
         return "other programs"
     return "waiting"
+
+
+def _one_process(cores: float) -> str:
+    if cores >= 2 * _BUSY:
+        return "busy threads"
+    return "one busy process"
 
 
 def _keeps_step_fed(result: Result) -> bool:
