@@ -75,3 +75,10 @@ def test_the_overview_of_a_whole_run_names_every_bar():
     every_view = views(make_run(standard_contests()))
     (chart,) = overview_chart(every_view)
     assert svg(chart).count(">tensorflow<") == len(every_view)
+
+
+def test_the_headline_of_a_mixed_run_keeps_the_advice_on_slow_storage_without_that_on_raw_cursors():
+    contests = [Contest(name, [exact("torch/a", 1000)]) for name in ("csv", "db", "image format=folder latency_ms=20")]
+    contests.append(Contest("image format=tar latency_ms=20", [exact("torch/a", 3000), exact("caffe2/b", 9000)]))
+    text = " ".join(headline(make_run(contests)))
+    assert "format=tar gains 3.00×" in text and "In place of" not in text

@@ -54,13 +54,15 @@ def _overview(manifest: Manifest, views: Sequence[CaseView]) -> Overview:
 
 
 def _at_the_longest_latency(views: Sequence[CaseView]) -> list[str]:
-    """In a run that is about one scenario on slow storage, return the advice of the case that has the most to say."""
-    if len({view.standings.case.scenario for view in views}) > 1:
-        return []
-    view = max(views, key=lambda each: (each.standings.case.latency_ms, len(each.advice)))
-    if not (view.standings.case.latency_ms and view.advice):
-        return []
-    return [f"{view.title}: {' '.join(view.advice)}"]
+    """Return the advice on slow storage from the case that has the most to say, at the longest latency."""
+    view = max(views, key=lambda each: (each.standings.case.latency_ms, len(_on_storage(each))))
+    sentences = _on_storage(view)
+    return [f"{view.title}: {' '.join(sentences)}"] if sentences else []
+
+
+def _on_storage(view: CaseView) -> list[str]:
+    on_cursors = raw.advice(view.standings)
+    return [sentence for sentence in view.advice if sentence not in on_cursors]
 
 
 def _method(manifest: Manifest) -> dict[str, str]:
