@@ -34,6 +34,8 @@ class Clock:
         monkeypatch.setattr(linux, "session_cpu_seconds", lambda: self.cpu_s)
         monkeypatch.setattr(linux, "session_page_faults", lambda: self.faults)
         self.cpus = 2
+        self.processes = 1
+        monkeypatch.setattr(linux, "session", lambda leader: list(range(self.processes)))
         monkeypatch.setattr(linux, "usable_cpus", lambda: list(range(self.cpus)))
         monkeypatch.setattr(cold, "evict", self.evict)
         self.counters = new_counters()

@@ -70,13 +70,13 @@ def test_a_slow_start_is_left_out_of_the_time_by_which_a_long_pass_is_sized(tmp_
     clock = Clock(monkeypatch)
 
     def batches():
-        for wait in (4, 0.25, 0.25):
+        for wait in (4, 0.25, 4, 0.25):
             clock.sleep(wait)
             yield np.zeros(1, np.uint64)
 
     work = SimpleNamespace(workers=1, batch_size=1)
     form = SimpleNamespace(work=work, addresses=[], containers=[], evidence=list, hashes=np.array)
-    assert Hasher(form, [], clock.counters, None).hash_pass(batches(), 3, None, tmp_path / "hashes").seconds == 0.5
+    assert Hasher(form, [], clock.counters, None).hash_pass(batches(), 4, None, tmp_path / "hashes").seconds == 0.5
 
 
 def on_64_cpus(**figures):

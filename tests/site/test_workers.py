@@ -70,13 +70,15 @@ os.kill(child, 9)
 """
 
 
-def test_the_start_method_is_recorded_and_imports_stay_out_of_memory(tmp_path):
+def test_the_start_method_is_recorded_and_only_a_workers_own_copy_of_the_imports_is_in_memory(tmp_path):
     (tmp_path / "starts.py").write_text(PLUGIN)
     found = rows(measure(tmp_path / "run", tmp_path / "starts.py"))
     assert found["alone"].start_method == ""
     for method in ("fork", "spawn", "forkserver"):
         assert found[method].start_method == method
-        assert found[method].peak_memory_mb - found["alone"].peak_memory_mb == pytest.approx(40, abs=15)
+    extra_mb = {name: row.peak_memory_mb - found["alone"].peak_memory_mb for name, row in found.items()}
+    assert extra_mb["fork"] == pytest.approx(40, abs=15)
+    assert min(extra_mb["spawn"], extra_mb["forkserver"]) > 40 + 80
 
 
 def test_the_cpu_time_of_a_workers_ended_child_counts():

@@ -126,8 +126,16 @@ def test_a_stretch_of_no_seconds_covers_four_waits(clock):
     assert (result.records, rate(result)) == (4, 1)
 
 
-def test_a_slow_start_is_no_burst_of_which_a_stretch_must_hold_four(clock):
-    result = waiting(clock, 10**6, lambda number: 0.001 if number else 4).run(Goal(0.1))
+@pytest.mark.parametrize("workers", [1, 2, 16])
+def test_workers_that_are_spawned_one_after_another_start_before_the_stretch(clock, workers):
+    def wait(number):
+        worker, later_batch = divmod(number, 10)
+        if later_batch or worker >= workers:
+            return 0.001
+        clock.processes += 1
+        return 2
+
+    result = waiting(clock, 10**6, wait).run(Goal(0.1))
     assert rate(result) == approx(1000) and result.seconds == approx(2, abs=0.01)
 
 

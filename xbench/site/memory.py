@@ -20,8 +20,6 @@ class _Usage:
     anonymous: float
     shared: float
     mapped: float
-    # This counts each page whole.
-    all_anonymous: float
 
     @property
     def held(self) -> float:
@@ -33,7 +31,7 @@ def _usage(pid: int) -> _Usage | None:
     fields = procfs.numbers(f"/proc/{pid}/smaps_rollup")
     if "Pss_Anon" not in fields:
         return None
-    return _Usage(*(fields[name] / _KB_IN_MB for name in ("Pss_Anon", "Pss_Shmem", "Pss_File", "Anonymous")))
+    return _Usage(*(fields[name] / _KB_IN_MB for name in ("Pss_Anon", "Pss_Shmem", "Pss_File")))
 
 
 def _command(pid: int) -> str:
@@ -41,7 +39,10 @@ def _command(pid: int) -> str:
 
 
 class Peak:
-    """The most that a host and its one trial hold beyond what the host held alone, which leaves out the import."""
+    """The most that a host and its one trial hold beyond what the host held alone, which leaves out the import.
+
+    A worker that is no fork imports everything again. That copy counts, since training would hold it too.
+    """
 
     def __init__(self, host: int) -> None:
         self.host = host
@@ -66,7 +67,7 @@ class Peak:
         for pid in members:
             usage = _usage(pid)
             if usage:
-                held += _held_beyond_imports(pid, usage, self.alone)
+                held += usage.held
                 mapped += usage.mapped
 
         after = _usage(self.host)
@@ -85,13 +86,6 @@ class Peak:
         # Those two come first, because a process that is about to run another program looks like a fork.
         if not self.start_method and _command(self.host) in commands:
             self.start_method = "fork"
-
-
-def _held_beyond_imports(pid: int, usage: _Usage, host: _Usage) -> float:
-    """Leave out a worker's imports. A fork shares the host's; a fresh interpreter's are taken to be as large."""
-    if "from multiprocessing." not in _command(pid):
-        return usage.held
-    return max(0, usage.all_anonymous - host.all_anonymous) + usage.shared
 
 
 def limit_bytes() -> int | None:

@@ -12,6 +12,7 @@ from xbench.core import linux
 from xbench.core.batches import Batches, Malformed
 from xbench.core.records import Ledger
 from xbench.trial.counters import RECORDS, SharedCounters
+from xbench.trial.timing import LONGEST_FIRST_BURST_S
 
 
 @dataclass(frozen=True)
@@ -42,7 +43,7 @@ class Delivery:
     malformed: str | None = None
     # The pass reached its limit before its end.
     stopped: bool = False
-    # The time from its first batch to its last, and from there to the end of its iterator.
+    # The time to its last batch, less the waits that may be start-up, and from there to its iterator's end.
     seconds: float = 0
     end_of_pass_s: float = 0
     # What `Batches.evidence` returned.
@@ -81,12 +82,14 @@ class Hasher:
         far_too_many = (work.workers + 2) * expected + 1000
         order = xxhash.xxh3_64()
         began = self.counters.now()
+        elapsed_s = start_up_s = 0.0
         # The iterator is kept, since a pass that is stopped need not wait for its teardown.
         self.iterator = iter(batches)
         for batch in self.iterator:
-            # A slow start says nothing of how long more records would take.
-            if not delivery.batches:
-                began = self.counters.now()
+            wait_s = self.counters.now() - began - elapsed_s
+            # A worker's start says nothing of how long more records would take.
+            if wait_s > LONGEST_FIRST_BURST_S:
+                start_up_s += wait_s
             self.form.addresses.clear()
             hashes = self.form.hashes(batch)
             ledger.add(hashes)
@@ -98,18 +101,19 @@ class Hasher:
             if len(hashes) < work.batch_size:
                 delivery.short_batches += 1
             if limit and limit.records <= ledger.records < expected:
-                delivery.stopped = delivery.seconds >= limit.seconds
+                delivery.stopped = elapsed_s >= limit.seconds
 
             is_last = ledger.records == expected or delivery.stopped
             if is_last or math.log(delivery.batches, 8).is_integer():
                 self._inspect_memory()
-            delivery.seconds = self.counters.now() - began
+            elapsed_s = self.counters.now() - began
+            delivery.seconds = elapsed_s - start_up_s
             delivery.ended = max(delivery.batches, ledger.records) <= far_too_many
             if delivery.stopped or not delivery.ended:
                 break
         else:
             del self.iterator
-        delivery.end_of_pass_s = self.counters.now() - began - delivery.seconds
+        delivery.end_of_pass_s = self.counters.now() - began - elapsed_s
         delivery.order = order.hexdigest()
 
     def _inspect_memory(self) -> None:

@@ -1,6 +1,7 @@
 """Times a pipeline by noting when its batches arrive. docs/method.md gives the rule and its reasons."""
 
 import math
+import os
 import time
 from collections.abc import Callable
 from dataclasses import replace
@@ -73,7 +74,10 @@ class Consumer:
         first_batch_at = current.first_marks[0].time
         began = current.ready_at
         meter = CpuMeter(self.counters)
-        current.take(until=first_batch_at + max(min(goal.seconds, _WARM_UP_S), current.first_wait_s))
+        if current.first_wait_s > LONGEST_FIRST_BURST_S:
+            _wait_for_workers(current)
+        else:
+            current.take(until=first_batch_at + max(min(goal.seconds, _WARM_UP_S), current.first_wait_s))
         warm_up = Timing("stretch", seconds=current.ready_at - began)
         meter.charge(warm_up)
         if goal.seconds and _may_tune_itself(warm_up):
@@ -221,6 +225,16 @@ class Consumer:
             timing.steps_s = timing.stepped_s - sum(timing.waits)
         timing.further_s = last.time - second.time
         timing.further_batches = last.batches - second.batches
+
+
+def _wait_for_workers(current: Pass) -> None:
+    """Go on after a slow start until as long again brings no new process, since workers may start one after another."""
+    processes = 0
+    while (latest := len(linux.session(os.getsid(0)))) > processes:
+        processes = latest
+        current.take(until=current.ready_at + current.first_wait_s)
+    # The waits for those workers were no bursts.
+    current.longest_wait_s = 0
 
 
 def _may_tune_itself(timing: Timing) -> bool:
