@@ -36,19 +36,19 @@ class Parcel:
     def of(cls, blocks: Sequence[list[memoryview]]) -> "Parcel":
         room = sum(len(part) + _ALIGNMENT for parts in blocks for part in parts)
         parcel = cls(shared_bytes(room), [])
-        memory = memoryview(parcel.memory.numpy())
+        memory = parcel.memory.numpy().data
         start = 0
         for parts in blocks:
             places = []
             for part in parts:
                 places.append(slice(start, start + len(part)))
-                memory[places[-1]] = part
+                memory[places[-1]] = part.cast("B")
                 start += math.ceil(len(part) / _ALIGNMENT) * _ALIGNMENT
             parcel.places.append(places)
         return parcel
 
     def blocks(self) -> Iterator[Any]:
-        memory = memoryview(self.memory.numpy())
+        memory = self.memory.numpy().data
         for places in self.places:
             header, *buffers = [memory[place] for place in places]
             yield pickle.loads(header, buffers=buffers)

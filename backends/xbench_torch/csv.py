@@ -25,14 +25,15 @@ def parse_with_pandas(block: bytes, work: CsvWorkload) -> Iterator[tuple[Any, ..
     numeric = csv.positions(work, "number")
     textual = csv.positions(work, "text")
     types: dict[Any, Any] = dict.fromkeys(numeric, np.float32) | dict.fromkeys(textual, object)
+    missing: dict[Any, Any] = {index: ["", work.na] for index in numeric}
     frame = pd.read_csv(
         # Without a line before it, a first cell that starts with U+FEFF would be taken for a byte order mark.
         io.BytesIO(b"\n" + block),
         skiprows=1,
         sep=work.delimiter,
-        names=range(len(work.columns)),
+        names=list(range(len(work.columns))),
         dtype=types,
-        na_values={index: ["", work.na] for index in numeric},
+        na_values=missing,
         keep_default_na=False,
         skip_blank_lines=False,
     )

@@ -74,7 +74,8 @@ def main(backend, cases):
     for title, (spec, settings) in json.loads(Path(cases).read_text()).items():
         dataset = ingest(DataSpec(**spec))
         for pipeline in pipelines:
-            if pipeline.scenario == "parquet":
+            # Grain takes seconds to spawn its workers, and they run the code that its threads do.
+            if pipeline.scenario == "parquet" and not pipeline.name.endswith("_processes"):
                 outcomes[f"{pipeline.name}: {title}"] = outcome(pipeline, dataset, settings)
     print(json.dumps({"outcomes": outcomes, "network": NETWORK_ATTEMPTS}), flush=True)
     # Passes that were abandoned still have threads.

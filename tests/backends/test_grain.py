@@ -1,4 +1,4 @@
-"""Checkpoints of Grain's tuned Parquet pipeline, whose iterator is our own."""
+"""Checkpoints of Grain's tuned Parquet pipeline, and its pipelines with worker processes."""
 
 import json
 from dataclasses import replace
@@ -22,7 +22,7 @@ def work(tmp_path):
 
 
 def new_iterator(work):
-    return iter(import_module("xbench_grain.parquet").blocks_threads(work))
+    return iter(import_module("xbench_grain.parquet").row_groups(work))
 
 
 def ids_of(batches):
@@ -42,17 +42,19 @@ def read_with_restarts(work, batches_between):
 
 
 @pytest.mark.parametrize("settings", [{}, {"shuffle": 50, "epochs": 2}])
-def test_a_resumed_pass_has_each_row_once_however_the_threads_raced(work, settings):
+def test_a_resumed_pass_has_each_row_once_and_keeps_its_order(work, settings):
     work = replace(work, **settings)
-    assert sorted(read_with_restarts(work, 4)) == sorted([*range(ROWS)] * work.epochs)
+    resumed = read_with_restarts(work, 4)
+    assert sorted(resumed) == sorted([*range(ROWS)] * work.epochs)
+    assert resumed == ids_of(new_iterator(work))
 
 
-def test_a_deterministic_pass_keeps_its_order_when_it_is_resumed(work):
-    work = replace(work, deterministic=True, shuffle=50)
-    assert read_with_restarts(work, 4) == ids_of(new_iterator(work))
+def test_small_row_groups_are_mixed_as_far_as_the_buffer_asks(work):
+    first_batches = ids_of(islice(new_iterator(replace(work, shuffle=260)), 20))
+    assert len({number // 130 for number in first_batches}) > 1
 
 
-def test_a_state_is_refused_by_another_number_of_workers(work):
-    state = new_iterator(work).get_state()
-    with pytest.raises(ValueError, match="saved with workers=3"):
-        new_iterator(replace(work, workers=2)).set_state(state)
+def test_the_worker_processes_deliver_what_the_threads_do(work):
+    work = replace(work, workers=2, shuffle=50, epochs=2)
+    in_processes = import_module("xbench_grain.parquet").row_groups_processes(work)
+    assert ids_of(in_processes) == ids_of(new_iterator(work))

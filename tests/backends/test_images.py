@@ -14,7 +14,8 @@ def test_every_loader_reads_a_folder_of_unusual_files_repacked_as_shards(tmp_pat
     folder = awkward.write(tmp_path / "images")
     before = contents(folder)
     settings = {"format": ["tar"], "workers": 2, "batch_size": 4, "size": 64, "epochs": 2, "shuffle": 8}
-    run = measure(tmp_path / "run", "grain", "datasets", "webdataset", scenarios=None, data=[folder], set=settings)
+    choices = {"scenarios": None, "data": [folder], "set": settings, "pipelines": "*_threads,*_workers,streaming"}
+    run = measure(tmp_path / "run", "grain", "datasets", "webdataset", **choices)
     found = run.summary
     assert set(found[["status", "records", "format"]].itertuples(index=False)) == {("ok", 26, "tar")}, found["reason"]
     assert found.groupby("backend")["label"].agg(set).tolist() == [{"stock", "tuned"}] * 3

@@ -13,13 +13,13 @@ from xbench.core.dataset import DataSpec
 from xbench.scenarios.ingest import ingest, registry
 
 PIPELINES = {
-    "tensorflow": ["csv/fused", "stream/sequential", "db/generator", "db/cursor", "parquet/generator"],
+    "tensorflow": ["csv/fused", "stream/parallel_reads", "db/generator", "db/cursor", "parquet/generator"],
     "torch": [
-        "csv/csv_module_workers",
-        "csv/arrow_threads",
-        "stream/sequential",
+        "csv/pandas_workers",
+        "csv/arrow_workers",
+        "stream/shard_workers",
         "db/map_style_workers",
-        "parquet/iter_batches",
+        "parquet/iter_batches_workers",
     ],
 }
 
@@ -35,7 +35,7 @@ def listed(samples):
 
 
 def test_a_run_on_real_files_gives_their_true_counts(tmp_path, listed, kept_trials):
-    pipelines = "line_cursor,block_cursor,cursor"
+    pipelines = "line_cursor,shared_reader,block_cursor,cursor,batch_cursor"
     run = measure(tmp_path, "caffe2", scenarios=None, data=list(listed), pipelines=pipelines, set={"workers": 2})
     for case, records in zip(run.manifest.plan, listed.values(), strict=True):
         rows = run.summary[run.summary["case"] == case.name]

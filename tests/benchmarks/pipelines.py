@@ -6,17 +6,26 @@ from benchmarks.bare import Bare, alternate, best, dataset
 from benchmarks.rows import ratio
 
 CPUS = len(os.sched_getaffinity(0))
-# Each backend's tuned Parquet pipeline, and its goal.
-PARQUET = {"torch": ("blocks_threads", 0.8), "caffe2": ("cursor_per_thread", 0.8), "tensorflow": ("stacks", 0.35)}
-IMAGE = {
-    "torch": "simd_threads",
-    "caffe2": "simd_threads",
-    "grain": "simd_threads",
-    "datasets": "simd_threads",
-    "webdataset": "simd_workers",
-    "tensorflow": "decode_and_crop",
-}
+# These are the tuned pipelines that start a pass at once. A bare loop would count the start of Grain's processes.
+CSV = ["torch/arrow_blocks", "torch/arrow_workers", "tensorflow/arrow", "caffe2/shared_reader"]
+PARQUET = [
+    "torch/blocks",
+    "torch/blocks_workers",
+    "grain/row_groups",
+    "datasets/blocks_workers",
+    "tensorflow/blocks",
+    "caffe2/cursor_per_thread",
+]
+IMAGE = [
+    "torch/simd_workers",
+    "grain/simd_threads",
+    "datasets/simd_workers",
+    "webdataset/simd_workers",
+    "tensorflow/simd_map",
+    "caffe2/simd_threads",
+]
 # A pass has several epochs, so that its start and its last batches count for little, as in a run.
+CSV_EPOCHS = 4
 PARQUET_EPOCHS = 8
 IMAGE_EPOCHS = 4
 
@@ -29,12 +38,30 @@ def goals():
     yield from _images()
 
 
+def _loops(names, data, epochs):
+    loops = {}
+    for name in names:
+        backend, pipeline = name.split("/")
+        loops[name] = Bare(f"xbench_{backend}.{data.scenario}:{pipeline}", data, CPUS, epochs=epochs)
+    return loops
+
+
+def _best_of_each_backend(loops, rates):
+    by_backend = {}
+    for name in loops:
+        by_backend.setdefault(name.partition("/")[0], []).append(name)
+    for names in by_backend.values():
+        fastest = best(rates, [loops[name] for name in names])
+        yield next(name for name in names if loops[name] is fastest), rates[fastest]
+
+
 def _csv():
     data = dataset("csv", dtype="float", columns=64, records=2**15)
-    torch = Bare("xbench_torch.csv:arrow_threads", data)
+    loops = _loops(CSV, data, CSV_EPOCHS)
     alone = Bare("benchmarks.yardsticks:arrow_stream", data)
-    rates = alternate([torch, alone])
-    yield ratio("float CSV: `torch/arrow_threads` / pyarrow", rates[torch], rates[alone], 0.8)
+    rates = alternate([alone, *loops.values()], 8)
+    for name, own in _best_of_each_backend(loops, rates):
+        yield ratio(f"float CSV: `{name}` / pyarrow", own, rates[alone], 0.8)
 
     tuned = Bare("xbench_tensorflow.csv:batch_decode", data)
     per_line = Bare("xbench_tensorflow.csv:per_line", data)
@@ -56,25 +83,19 @@ def _parquet(table):
     readers = []
     for name in ("iter_batches", "iter_batches_in_one_thread"):
         readers.append(Bare(f"benchmarks.yardsticks:{name}", data, epochs=PARQUET_EPOCHS))
-    loops = {}
-    for backend, (name, _) in PARQUET.items():
-        loops[backend] = Bare(f"xbench_{backend}.parquet:{name}", data, epochs=PARQUET_EPOCHS)
-    rates = alternate([*readers, *loops.values()], 5)
+    loops = _loops(PARQUET, data, PARQUET_EPOCHS)
+    rates = alternate([*readers, *loops.values()], 6)
     alone = rates[best(rates, readers)]
-    for backend, (name, least) in PARQUET.items():
-        yield ratio(f"Parquet {table}: `{backend}/{name}` / pyarrow", rates[loops[backend]], alone, least)
+    for name, own in _best_of_each_backend(loops, rates):
+        yield ratio(f"Parquet {table}: `{name}` / pyarrow", own, alone, 0.8)
 
 
 def _images():
     # Each worker gets as many images as the others, as over a long epoch.
     data = dataset("image", format="tar", files=3 * CPUS, records=288 * CPUS)
-    loops = {}
-    for backend, name in IMAGE.items():
-        loops[backend] = Bare(f"xbench_{backend}.image:{name}", data, CPUS, epochs=IMAGE_EPOCHS)
-    simd = Bare("benchmarks.yardsticks:SimdLoop", data)
-    tensorflow = Bare("benchmarks.yardsticks:TensorFlowLoop", data)
-    rates = alternate([*loops.values(), simd, tensorflow], 4)
-    for backend, name in IMAGE.items():
-        decoder = tensorflow if backend == "tensorflow" else simd
-        on_all_cpus = [CPUS * rate for rate in rates[decoder]]
-        yield ratio(f"JPEGs in tar: `{backend}/{name}` / its decoder", rates[loops[backend]], on_all_cpus, 0.8)
+    loops = _loops(IMAGE, data, IMAGE_EPOCHS)
+    decoder = Bare("benchmarks.yardsticks:SimdLoop", data)
+    rates = alternate([*loops.values(), decoder], 6)
+    on_all_cpus = [CPUS * rate for rate in rates[decoder]]
+    for name, loop in loops.items():
+        yield ratio(f"JPEGs in tar: `{name}` / its decoder", rates[loop], on_all_cpus, 0.85)

@@ -20,7 +20,7 @@ from xbench.trial.server import TrialServer
 LONG_TURN_S = 1
 BLOCKS = 20
 BEST = {
-    "float CSV": ("csv", ["tensorflow/arrow", "torch/arrow_threads", "caffe2/shared_reader"]),
+    "float CSV": ("csv", ["tensorflow/arrow", "torch/arrow_workers", "caffe2/shared_reader"]),
     "LMDB": ("db", ["tensorflow/cursor", "torch/iterable", "caffe2/cursor"]),
 }
 

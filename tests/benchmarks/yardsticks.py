@@ -56,26 +56,3 @@ class SimdLoop:
     def __iter__(self):
         for encoded in self.encoded:
             yield ([pixels.with_simd(encoded, self.work)],)
-
-
-class TensorFlowLoop:
-    """One graph that loops over the images on one thread, so that no op is dispatched from Python."""
-
-    def __init__(self, work):
-        import tensorflow as tf
-
-        from xbench_tensorflow.image import decode_square, resize
-
-        tf.config.threading.set_intra_op_parallelism_threads(1)
-        tf.config.threading.set_inter_op_parallelism_threads(1)
-        encoded = tf.constant(_in_memory(work))
-
-        def load(one):
-            return resize(decode_square(one), work)
-
-        self.load_all = tf.function(
-            lambda: tf.map_fn(load, encoded, fn_output_signature=tf.uint8, parallel_iterations=1)
-        )
-
-    def __iter__(self):
-        yield (self.load_all(),)

@@ -144,19 +144,19 @@ def test_a_cleaned_copy_is_made_again_and_changed_data_is_named(tmp_path, monkey
     monkeypatch.setenv("XBENCH_CACHE", str(tmp_path / "cache"))
     table = tmp_path / 'my "sales".csv'
     table.write_bytes("größe;note\r\n".encode("utf-16") + ('1,5;"a\nb"\r\n2,5;c\r\n' * 20).encode("utf-16-le"))
-    choices = {"scenarios": None, "data": [table], "pipelines": "block_cursor", "set": {"allocator": "system"}}
+    choices = {"scenarios": None, "data": [table], "pipelines": "line_cursor", "set": {"allocator": "system"}}
     run = measure(tmp_path / "run", "caffe2", encoding="utf-16", **choices)
     cache.clear()
-    exported = export(run, "caffe2/block_cursor")
+    exported = export(run, "caffe2/line_cursor")
     assert not exported.warnings
     assert "point to a copy" in exported.text() and "MALLOC" not in exported.text()
     assert output_of(exported.text(), tmp_path) == "40\n"
 
     table.write_text("a,b\n1,2\n", "utf-16")
-    assert "it had 40 records, and has 1" in export(run, "caffe2/block_cursor").warnings[0]
+    assert "it had 40 records, and has 1" in export(run, "caffe2/line_cursor").warnings[0]
     table.unlink()
     with pytest.raises(XbenchError, match="needs the data where the run found it"):
-        export(run, "caffe2/block_cursor")
+        export(run, "caffe2/line_cursor")
 
 
 def test_many_shards_become_a_pattern():
