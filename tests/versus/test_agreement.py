@@ -642,6 +642,68 @@ def test_nan_can_be_the_padding(dtype):
     assert "differs in 1 of 120" in compare(series(right, 4), series(wrong, 10)).detail
 
 
+def test_two_swapped_classes_and_a_missing_flip_show_under_heavy_noise():
+    pictures = np.random.default_rng(0).normal(size=(500, 3, 4, 4))
+
+    def photographs(labels, flips=0.5, seed=0):
+        def batch(rows, rng):
+            flipped = np.where(rng.random((len(rows), 1, 1, 1)) < flips, pictures[rows, ..., ::-1], pictures[rows])
+            return flipped + rng.normal(0, 1.05, flipped.shape), labels[rows]
+
+        return loader(batch, range(500), 25, seed=seed)
+
+    classes = np.arange(500) % 10
+    swapped = photographs(np.array([1, 0, *range(2, 10)])[classes], seed=1)
+    assert "is paired differently" in compare(photographs(classes), swapped, both_ways=False).detail
+    unflipped = compare(photographs(classes), photographs(classes, flips=0, seed=1), both_ways=False)
+    assert unflipped.agreement == "different" and "mirrored" in unflipped.detail
+
+
+def test_labels_that_nothing_ties_to_their_records_are_unproven():
+    def augmented_rows(shift, has_ids=False):
+        def batch(rows, rng):
+            parts = {"x": rng.normal(size=(len(rows), 4)), "y": (rows + shift) % 10}
+            return parts | {"id": rows} if has_ids else parts
+
+        return lambda: honest.Sampled(40_000, batch, 64, False, "own", 0)
+
+    outcome = compare(augmented_rows(0), augmented_rows(1), seconds=1, both_ways=False)
+    assert outcome.agreement == "unproven" and "Add each record's id" in outcome.detail
+    with_ids = augmented_rows(0, has_ids=True)
+    assert compare(with_ids, with_ids, seconds=1, both_ways=False).agreement == "distribution"
+
+
+def test_one_augmentation_under_two_fixed_seeds_is_not_called_different():
+    def fixed(seed, **fault):
+        return lambda: loader(lambda rows, rng: augmented(rows, rng, **fault), range(300), seed=seed)()
+
+    outcome = compare(fixed(0), fixed(1), both_ways=False)
+    assert outcome.agreement == "unproven" and "two fixed seeds" in outcome.detail
+    assert compare(fixed(0), fixed(1, scale=1.2), both_ways=False).agreement == "different"
+
+
+def test_a_start_in_step_does_not_pass_if_the_lengths_are_known_to_differ():
+    def uneven(batches, has_len=True):
+        class Uneven:
+            def __iter__(self):
+                for number in range(batches):
+                    yield np.random.normal(size=(20 + number % 5, 4))
+
+        return type("Sized", (Uneven,), {"__len__": lambda _: batches}) if has_len else Uneven
+
+    assert compare(uneven(2000), uneven(2000), seconds=1).agreement == "records"
+    assert "by len(), its epoch has about" in compare(uneven(2000), uneven(1000), seconds=1).detail
+    assert "goes on past" in compare(uneven(45), uneven(2000, has_len=False), seconds=1).detail
+
+
+@pytest.mark.parametrize("wrap", [lambda rows: rows, lambda rows: {"tokens": rows}])
+def test_equally_long_lists_of_tokens_are_records(wrap):
+    def sentences(size):
+        return loader(lambda rows, _: wrap([["a", str(row), "b"] for row in rows]), range(60), size)
+
+    assert compare(sentences(10), sentences(6)).detail == "60 records match"
+
+
 def test_the_example_pairs_records_by_place_if_nothing_shows_another_order():
     def texts(ending):
         return loader(lambda rows, _: (0 * rows, [f"text {row}{ending}" for row in rows]), range(80), shuffle=False)

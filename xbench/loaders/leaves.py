@@ -269,7 +269,7 @@ def _layout(node: Any, here: Leaf, records: int) -> Layout:
         as_fields.tables += part.tables
         as_fields.left_out += part.left_out
         as_fields.uncollated += part.uncollated
-    is_rows = _is_list_of_rows(node, here)
+    is_rows = _is_list_of_rows(node, here, records)
     if is_rows and len(node) != records:
         return Layout(left_out=[here])
     fits_as_fields = not is_rows and not as_fields.left_out and not as_fields.tables
@@ -297,15 +297,21 @@ def _is_uncollated(batch: Any) -> bool:
     return all(map(_is_row, batch))
 
 
-def _is_list_of_rows(node: Any, here: Leaf) -> bool:
-    """Tell whether a part is a list of plain lists of numbers, which are records' rows rather than fields."""
-    if here.is_whole_batch or not isinstance(node, list):
+def _is_list_of_rows(node: Any, here: Leaf, records: int) -> bool:
+    """Tell whether a part is a list of plain lists of numbers or tokens, which are records' rows rather than fields."""
+    if here.is_whole_batch or not isinstance(node, list) or not all(map(_is_row, node)):
         return False
-    return all(map(_is_row, node))
+    # Text has no tensor, so a few columns of it, such as pairs of sentences, stay lists when they are collated.
+    may_be_columns = len(node) <= _MOST_LIKE_FIELDS and all(map(_is_text, node))
+    return len(node) == records or not may_be_columns
 
 
 def _is_row(item: Any) -> bool:
-    return isinstance(item, list) and all(map(_is_number, item))
+    return isinstance(item, list) and (all(map(_is_number, item)) or _is_text(item))
+
+
+def _is_text(row: list[Any]) -> bool:
+    return all(isinstance(item, str | bytes) for item in row)
 
 
 def _may_be_records(node: Any, here: Leaf, records: int) -> bool:

@@ -79,7 +79,7 @@ def _comparisons(subject: Subject, leaf: str) -> Iterator[tuple[str, Matrix]]:
     ours = _changes(subject, leaf, first, second)
     workers = subject.traits.workers
     if workers > 1:
-        theirs = _changes(subject, leaf, first, third or second)
+        theirs = _changes(subject, leaf, first, third) if third else ours
         yield "worker", _likeness(ours[::workers], theirs[1::workers])
     yield "epoch", _likeness(ours, _changes(subject, leaf, second, third or first))
     for count in subject.sharding_world_sizes[:1]:

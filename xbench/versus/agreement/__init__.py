@@ -6,11 +6,13 @@ from dataclasses import replace
 from xbench.versus.agreement import (
     distribution,
     facts,
+    fixed_seeds,
     in_step,
     lengths,
     loose_parts,
     overlap,
     packing,
+    pairing,
     randomness,
     same_records,
 )
@@ -90,7 +92,7 @@ def _check_frequencies(pair: Pair) -> Iterator[Outcome]:
 
 def _without_a_match(pair: Pair) -> Iterator[Outcome | None]:
     if pair.fixed:
-        yield same_records.judge(pair, pair.fixed)
+        yield fixed_seeds.reconsidered(pair, same_records.judge(pair, pair.fixed))
     if pair.fixed == pair.names:
         return
     yield overlap.conflict(pair)
@@ -98,6 +100,7 @@ def _without_a_match(pair: Pair) -> Iterator[Outcome | None]:
     context = randomness.described(pair) if pair.have_shown_all else "an epoch was too long to read whole"
     yield _with_context(distribution.judge(pair), context)
     yield overlap.other_population(pair)
+    yield pairing.judge(pair)
 
 
 def _with_context(outcome: Outcome, context: str) -> Outcome:

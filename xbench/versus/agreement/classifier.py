@@ -14,6 +14,10 @@ from xbench.versus.agreement.values import Array, Values
 _LEAST_BATCHES = 8
 # Figures are rounded to this share of their spread, or the classifier would learn two decoders' rounding.
 _GRAIN = 0.05
+# A figure that is scored alone is a share, and is rounded to this many digits.
+_DIGITS = 2
+# Its chances are multiplied by this, since up to four such figures are tried, each in both directions.
+_FIGURES_ALONE = 8
 
 
 @dataclass(frozen=True)
@@ -75,9 +79,22 @@ def score(ours: Side, theirs: Side, tolerance: Tolerance) -> Score:
     model = HistGradientBoostingClassifier(max_iter=60, max_leaf_nodes=8, early_stopping=False, random_state=0)
     with threadpool_limits(1):
         model.fit(table[~is_test], is_theirs[~is_test])
-        ranks = stats.rankdata(model.decision_function(table[is_test]).round(9))
+        guesses = model.decision_function(table[is_test])
+    return _score(guesses, is_theirs[is_test], groups[is_test])
 
-    is_theirs, groups = is_theirs[is_test], groups[is_test]
+
+def score_alone(ours: Side, theirs: Side, feature: Feature) -> Score:
+    """Score one figure, in whichever direction it differs. With nothing to learn, all the records count."""
+    column = np.concatenate([ours.features[feature], theirs.features[feature]])
+    is_theirs = np.repeat([False, True], [len(ours.groups), len(theirs.groups)])
+    groups = np.concatenate([ours.groups, theirs.groups])
+    scores = [_score(sign * column.round(_DIGITS), is_theirs, groups) for sign in (1, -1)]
+    best = max(scores, key=lambda each: each.auc)
+    return Score(best.auc, best.p_records * _FIGURES_ALONE, best.p_batches * _FIGURES_ALONE)
+
+
+def _score(guesses: Array, is_theirs: Array, groups: Array) -> Score:
+    ranks = stats.rankdata(guesses.round(9))
     by_record = stats.mannwhitneyu(ranks[is_theirs], ranks[~is_theirs], alternative="greater")
     means = [_group_means(ranks[chosen], groups[chosen]) for chosen in (is_theirs, ~is_theirs)]
     with warnings.catch_warnings(action="ignore", category=RuntimeWarning):

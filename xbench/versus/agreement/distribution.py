@@ -27,7 +27,7 @@ _EXPLAINING = 0.5
 
 
 def judge(pair: Pair) -> Outcome:
-    controls = {side: _control(pair, side) for side in pair.sides}
+    controls = {side: control_of(pair, side) for side in pair.sides}
     epochs = [side.first for side in pair.sides]
     stacker = Stacker([*epochs, *filter(None, controls.values())], pair.matcher)
     # Loaders that go in step have the same records in a like stretch, even of sorted data.
@@ -43,12 +43,12 @@ def judge(pair: Pair) -> Outcome:
     for loader, control in controls.items():
         if control:
             _add_neighbours(pair, loader, sides, stacker.values(control))
-    found = classifier.score(sides[0], sides[1], pair.matcher.tolerance)
+    found, flip = _best_score(pair, *sides)
     are_fair = is_same_stretch or all(map(starts.is_drawn_anew, pair.sides))
     extent = f"{counts[1]:,} of its records and {counts[0]:,} of the reference's"
 
     if _is_beyond(found, _DOUBTFUL):
-        detail, example = _contrast(pair, *sides)
+        detail, example = _contrast(pair, sides[0], sides[1], flip)
         if not are_fair or any(_explains(pair, side, stacker, found, is_same_stretch) for side in pair.sides):
             doubt = f"{detail}, but what was read of a loader is no fair sample of it, as when data is sorted"
             return Outcome("unproven", f"{doubt}. {starts.REMEDY}", example)
@@ -88,11 +88,26 @@ def of_second_epochs(pair: Pair) -> Outcome | None:
     return Outcome("different", f"their first epochs match, but in the second {detail}", example)
 
 
+def _best_score(pair: Pair, ours: Side, theirs: Side) -> tuple[Score, Feature | None]:
+    """Return the score that shows the most, with its figure if it rests on one alone."""
+    scores: dict[Feature | None, Score] = {None: classifier.score(ours, theirs, pair.matcher.tolerance)}
+    # A missing flip moves one figure a little, which a classifier would need many records to find among the others.
+    for feature in ours.features:
+        if feature.title in features.FLIP_TITLES:
+            scores[feature] = classifier.score_alone(ours, theirs, feature)
+
+    def strength(key: Feature | None) -> tuple[bool, bool, float]:
+        return _is_beyond(scores[key], _DIFFERENT), _is_beyond(scores[key], _DOUBTFUL), scores[key].auc
+
+    best = max(scores, key=strength)
+    return scores[best], best
+
+
 def _is_beyond(found: Score, chances: tuple[float, float]) -> bool:
     return found.p_records < chances[0] and found.p_batches < chances[1]
 
 
-def _control(pair: Pair, side: Loader) -> Epoch | None:
+def control_of(pair: Pair, side: Loader) -> Epoch | None:
     """Pick a further reading of a loader that is as unlike its first as the other loader's should be."""
     second = side.plain.second
     if not pair.have_shown_all:
@@ -155,8 +170,10 @@ def _explains(pair: Pair, loader: Loader, stacker: Stacker, found: Score, is_sam
     return False
 
 
-def _contrast(pair: Pair, ours: Side, theirs: Side) -> tuple[str, str | None]:
-    """Name the figure that differs most by itself, and give an example of it."""
+def _contrast(pair: Pair, ours: Side, theirs: Side, flip: Feature | None = None) -> tuple[str, str | None]:
+    """Name the figure that differs most by itself, and give an example of it. That is `flip`, if one showed it."""
+    if flip:
+        return f"{quoted(flip.leaf)} has another distribution, most of all in {flip.title}", None
     count = len(ours.values.places)
     columns = classifier.rounded(ours, theirs, pair.matcher.tolerance)
     tests = {each: stats.ks_2samp(column[:count], column[count:], method="asymp") for each, column in columns.items()}

@@ -27,6 +27,7 @@ _SQUARES = 8
 _MOST_SEARCHED = 256
 # These are the axes along which an image, whose stack has four, may have been flipped.
 _FLIPS = {4: [(2, "which way is up"), (3, "how often it is mirrored")]}
+FLIP_TITLES = [title for flips in _FLIPS.values() for _, title in flips]
 SHIFTED = "after a shift by one position"
 
 
@@ -115,9 +116,9 @@ def of_neighbours(values: Values, control: Values, names: Sequence[str], toleran
             )
         elif ours[name].shape[1] > 1:
             candidates = _reduced(control.leaves[name])
-            nearest, distances = _nearest(_reduced(leaf), candidates)
+            nearest, distances = nearest_of(_reduced(leaf), candidates)
             for axis, title in _FLIPS.get(leaf.ndim, []):
-                _, if_flipped = _nearest(_reduced(np.flip(leaf, axis)), candidates)
+                _, if_flipped = nearest_of(_reduced(np.flip(leaf, axis)), candidates)
                 features[Feature(name, title)] = (if_flipped - distances) / (if_flipped + distances + 1e-12)
             for other in names:
                 title = "its distance from the most similar record of a further reading"
@@ -138,7 +139,12 @@ def _known(rows: Array, control: Array) -> Array:
     return shares
 
 
-def _nearest(rows: Array, candidates: Array) -> tuple[Array, Array]:
+def most_similar(leaf: Array, control: Array) -> Array:
+    """Return the index of each record's most similar one in a further reading."""
+    return nearest_of(_reduced(leaf), _reduced(control))[0]
+
+
+def nearest_of(rows: Array, candidates: Array) -> tuple[Array, Array]:
     """Return the index of each record's nearest candidate, and its distance."""
     centre = candidates.mean(axis=0)
     rows, candidates = (rows - centre).astype(np.float32), (candidates - centre).astype(np.float32)

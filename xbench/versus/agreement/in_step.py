@@ -34,7 +34,7 @@ def _judge(pair: Pair, ours: Epoch, theirs: Epoch, condition: str) -> Outcome | 
     if lengths.are_known(pair):
         return Outcome("records", f"{detail} of {pair.ours.plain.length:,}, and the epochs are equally long")
     if all(map(starts.is_drawn_anew, pair.sides)):
-        return Outcome("records", detail)
+        return Outcome("records", f"{detail}, and the epochs' lengths could not be compared")
     return Outcome("unproven", f"{detail}, but nothing shows how they go on. {starts.REMEDY_IF_UNKNOWN_LENGTH}")
 
 

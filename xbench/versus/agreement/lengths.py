@@ -1,8 +1,10 @@
 """Step 1, continued: the epochs' lengths, by count or by len()."""
 
 import math
+import statistics
 
 from xbench.core.words import counted
+from xbench.versus.agreement import starts
 from xbench.versus.agreement.loader import Loader
 from xbench.versus.agreement.outcome import Outcome
 from xbench.versus.agreement.pair import Pair
@@ -11,14 +13,13 @@ from xbench.versus.agreement.pair import Pair
 _CHANCE_SPREADS = 5
 # Loaders whose tokens differ by less than this share hold about as many.
 _SAME_TOKENS = 0.02
-_OVERRUN = 1.25
 
 
 def judge(pair: Pair) -> Outcome | None:
     """Return None if the first epochs are equally long, or if nothing shows that they are not."""
     ours, theirs = map(_length, pair.sides)
     if ours is None or theirs is None:
-        return _overrun(pair)
+        return _of_batches(pair) or _overrun(pair)
     if _are_alike(pair, ours, theirs):
         return None
     our_len, their_len = map(_len_as_records, pair.sides)
@@ -33,13 +34,37 @@ def judge(pair: Pair) -> Outcome | None:
     return Outcome("different", difference + _hint(pair, ours, theirs))
 
 
+def _of_batches(pair: Pair) -> Outcome | None:
+    """Compare the len() of loaders with uneven batches, by the records that their batches have held so far."""
+    ours, theirs = (side.plain.length for side in pair.sides)
+    if ours is None or theirs is None:
+        return None
+    if abs(ours - theirs) <= _CHANCE_SPREADS * math.hypot(*map(_error_of_length, pair.sides)):
+        return None
+    detail = f"by len(), its epoch has about {counted(theirs, 'record')}, and the reference's about {ours:,}"
+    return Outcome("unproven", f"{detail}, if their uneven batches go on as they began. {starts.REMEDY}")
+
+
+def _error_of_length(loader: Loader) -> float:
+    """Return the standard error of a length that is len() times the mean batch, and at least one batch."""
+    found = loader.plain
+    sizes = found.first.batch_sizes
+    if found.first.is_complete or not found.batches:
+        return max(sizes)
+    return max(sizes) + found.batches * statistics.pstdev(sizes) / math.sqrt(len(sizes))
+
+
 def _overrun(pair: Pair) -> Outcome | None:
-    """Doubt a loader that went on well past the other's end. It may repeat its data, or have more."""
+    """Doubt a loader that went on past the other's end. It may repeat its data, or have more."""
     for side in pair.sides:
         other = pair.other(side)
-        may_have_more = not side.has_shown_all and not side.plain.says_it_is_endless
-        if may_have_more and other.first.is_complete and side.first.records > _OVERRUN * other.first.records:
-            detail = f"{pair.title(side)} goes on past the {other.first.records:,} records of {pair.title(other)}"
+        end = _length(other)
+        if end is None or side.has_shown_all or side.plain.says_it_is_endless:
+            continue
+        read = side.first.records
+        counts = (read, end) if side is pair.ours else (end, read)
+        if read > end and not _are_alike(pair, *counts):
+            detail = f"{pair.title(side)} goes on past the {end:,} records of {pair.title(other)}"
             return Outcome("unproven", f"{detail}, and may have more data. Have it stop after one epoch")
     return None
 

@@ -18,6 +18,8 @@ from xbench.versus.agreement.pair import Pair
 _MOST_KEYS = 3
 # A loader must have given this many records twice to show that a leaf is not random.
 _LEAST_REPEATS = 5
+# Fewer shared records than this could have the same labels by chance.
+_LEAST_SHARED = 20
 # Shares of records in common may differ by this factor, since no sample is perfectly fair.
 _MOST_RATIO = 1.4
 
@@ -72,6 +74,15 @@ def conflict(pair: Pair) -> Outcome | None:
                 return example.different(pair, detail, name, example.Partners(across.one, across.other, *places))
             doubt = Outcome("unproven", f"{detail}, which is too few to tell from chance. {starts.REMEDY}")
     return doubt
+
+
+def confirms(pair: Pair, name: str) -> bool:
+    """Tell whether the loaders share enough records, known by another leaf, and agree on this leaf in all of them."""
+    for key in pair.matcher.by_variety[:_MOST_KEYS]:
+        across = _shared(pair.ours.first, pair.theirs.first, key, pair.matcher)
+        if key != name and len(across.places) >= _LEAST_SHARED and not len(across.conflicts(name, pair.matcher)):
+            return True
+    return False
 
 
 def _is_random(name: str, own: Sequence[_Shared], side: Loader) -> bool:

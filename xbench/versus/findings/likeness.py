@@ -5,6 +5,7 @@ from collections import defaultdict
 from xbench.core.words import counted, duration
 from xbench.report import words
 from xbench.report.findings.cautions import Caution
+from xbench.results.model import Trial
 from xbench.results.result import Result
 from xbench.results.standings import Standings
 
@@ -19,6 +20,7 @@ _CLAIMS = {
     "unproven": "It is unproven whether {names} {deliver} the data of {reference}",
     "different": "{names} {deliver} different data from {reference}",
 }
+_SAME_START = "{names} {deliver} the same records as {reference}, as far as they were read"
 # An entry before the reference was found wrong by itself, and compared with nothing.
 _WRONG_ALONE = "{names} {deliver} wrong data"
 
@@ -37,12 +39,16 @@ def agreement(standings: Standings) -> list[str]:
     """Say how each loader's data compares with the reference's. Entries with the same outcome share a sentence."""
     by_outcome: dict[tuple[str, str], list[Result]] = defaultdict(list)
     reference = ""
+    is_reference_whole = True
     for result in standings.results:
         proof = result.proof
         if proof.agreement == "reference":
             reference = result.name
+            is_reference_whole = _was_read_whole(proof)
         elif proof.agreement:
             claim = _CLAIMS[proof.agreement] if reference else _WRONG_ALONE
+            if proof.agreement == "records" and not (is_reference_whole and _was_read_whole(proof)):
+                claim = _SAME_START
             by_outcome[claim, proof.agreement_detail or ""].append(result)
 
     sentences = []
@@ -97,6 +103,10 @@ def cautions(standings: Standings) -> list[Caution]:
         text = f"The data of {words.names(unproven)} is not shown to be the same, so the rates may be of other work."
         found.append(Caution("unproven data", text))
     return found
+
+
+def _was_read_whole(proof: Trial) -> bool:
+    return not proof.is_endless and proof.checked_records in (None, proof.records)
 
 
 def _has_known_length(result: Result) -> bool:
