@@ -165,6 +165,13 @@ def test_the_storage_preset_is_slow_on_any_data_and_adds_to_the_others():
         assemble({"preset": "storage", "loaders": "module:make"})
 
 
+@pytest.mark.parametrize(("choices", "counts"), [({}, [2, 1]), ({"baseline": "grain/one"}, [2, 2])])
+def test_a_grid_leaves_a_pipeline_out_unless_it_is_named(choices, counts):
+    offered = [BackendInfo(name, pipelines=[pipeline("image", "one")]) for name in ("a", "grain")]
+    choices = choices | {"preset": "storage"}
+    assert [len(case.entries) for case in entries.enter(drafts(**choices), offered, assemble(choices))] == counts
+
+
 def test_classic_asks_all_five_questions():
     assert {each.case.question for each in drafts(preset="classic")} == {1, 2, 3, 4, 5}
 

@@ -38,7 +38,7 @@ class Draft:
     case: Case
     workers: list[int]
     preset: Preset
-    pipelines: tuple[str, ...]
+    grid: Grid
     recipe: Recipe[Any] | None
     # The settings that the user set.
     chosen: frozenset[str]
@@ -188,7 +188,7 @@ class _Drafter:
                 settings = sizing.for_readers(self.scenario, settings, values, self.preset.scale, readers)
             recipe = self.scenario.recipe(settings, self.preset.scale)
             case = replace(case, settings=settings, question=grid.question, drained=grid.drained)
-        return Draft(case, workers, self.preset, grid.pipelines, recipe, frozenset(self.chosen))
+        return Draft(case, workers, self.preset, grid, recipe, frozenset(self.chosen))
 
     def _name(self, settings: Settings) -> str:
         words = [self.source.scenario]

@@ -146,10 +146,12 @@ def _offered(draft: Draft, backend: BackendInfo, study: MatrixStudy) -> list[Pip
 def _belongs(draft: Draft, backend: BackendInfo, pipeline: PipelineInfo, study: MatrixStudy) -> bool:
     """Tell whether the preset runs a pipeline, or the user has asked for it."""
     name = _full_name(backend, pipeline)
-    if any(wanted.startswith(f"{backend.name}/") for wanted in draft.pipelines):
-        return name in draft.pipelines
+    if any(wanted.startswith(f"{backend.name}/") for wanted in draft.grid.pipelines):
+        return name in draft.grid.pipelines
     if draft.preset.classic_pipelines or _is_named(name, pipeline, study):
         return True
+    if _matches(backend, pipeline, draft.grid.left_out):
+        return False
     if pipeline.label == "classic":
         # Setting a knob of the scenario's own brings in the pipelines that have it.
         return bool(scenarios.own_knobs(pipeline.scenario) & draft.chosen & set(pipeline.supports))

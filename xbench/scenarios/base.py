@@ -31,6 +31,8 @@ class Grid:
     values: dict[str, list[Value]] = field(default_factory=dict)
     # These are the only pipelines to run, of the backends that they name.
     pipelines: tuple[str, ...] = ()
+    # The pipelines that match these patterns run only if the user names them.
+    left_out: tuple[str, ...] = ()
     # The classic preset's question that these cases answer.
     question: int | None = None
     # A pass is also timed inside each framework's own runtime.

@@ -59,6 +59,8 @@ PRESETS = {
         rounds=5,
         seconds=0.1,
         best_seconds=0.1,
+        # Most passes then end uncut, so their starts cast no doubt on them.
+        pass_seconds=5,
         grids="storage",
         is_slow=True,
     ),

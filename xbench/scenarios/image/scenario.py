@@ -22,6 +22,11 @@ _MINIATURE_BYTES = 2**14
 _EXERCISE_RECORDS = 37
 # On slow storage a pass includes its start, so each worker's first batch and buffer must be a small part of its share.
 _REMOTE = REMOTE | {"records": [1024], "batch_size": [8], "shuffle": [16]}
+# Grain's processes take as long to start as the pass lasts. The other two wait no less than their backends' best.
+_NOT_REMOTE = ("grain/simd_processes", "tensorflow/decode_and_crop", "caffe2/shared_reader")
+_REMOTE_FOLDER = Grid(_REMOTE | {"format": ["folder"]}, left_out=_NOT_REMOTE)
+# Grain must index a tar before each trial, at a request for each image.
+_REMOTE_TAR = Grid(_REMOTE | {"format": ["tar"]}, left_out=(*_NOT_REMOTE, "grain/*"))
 _PLAIN_NAMES = {
     "folder": "images in folders",
     "tar": "images in tar",
@@ -42,7 +47,7 @@ class Images(Scenario[ImageWorkload]):
         # These are a folder, and the containers of WebDataset, tf.data, `datasets` and Grain.
         "standard": [Grid({"format": [name]}) for name in packing.writable_formats()],
         "classic": [],
-        "storage": [Grid(_REMOTE | {"format": ["folder"]}), Grid(_REMOTE | {"format": ["tar"]})],
+        "storage": [_REMOTE_FOLDER, _REMOTE_TAR],
     }
     # Each worker may have a buffer of its own, which then holds about 28 MB of encoded images.
     as_in_training: ClassVar[Settings] = {"shuffle": 256}

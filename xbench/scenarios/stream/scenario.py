@@ -43,7 +43,7 @@ class Stream(Scenario[StreamWorkload]):
         "standard": [Grid(), Grid({"format": ["example"]}), Grid({"placement": ["cluster"]})],
         "classic": [_THROUGH_A_CLUSTER],
         # A latency is paid for each shard, so it takes many small ones to show which pipelines hide it.
-        "storage": [Grid(REMOTE | {"files": [128], "records": [2**15]})],
+        "storage": [Grid(REMOTE | {"files": [192], "records": [192 * 256]})],
     }
 
     def plain_name(self, settings: Settings) -> str:
