@@ -1,5 +1,6 @@
 """What reports say of slow storage."""
 
+import pytest
 from report.made_up import Contest, Contestant, make_run, one_case, views
 
 from xbench.launch import assemble
@@ -51,6 +52,17 @@ def test_an_entry_that_read_everything_in_its_build_gets_no_verdict_and_a_remedy
     of_storage = [caution for caution in run.cautions if "stated storage" in caution]
     (about_eager,) = [caution for caution in of_storage if "b/eager" in caution]
     assert len(of_storage) == 2 and "while it is built" in about_eager
+
+
+@pytest.mark.parametrize(
+    ("in_pass", "in_build", "is_doubted"), [(5e4, 1e12, True), (5e4, 0, False), (1e5, 1e12, False)]
+)
+def test_a_loader_that_preloads_part_of_its_data_gets_no_verdict(in_pass, in_build, is_doubted):
+    timed = TRAFFIC | {"read_bytes_per_record": in_pass, "build_read_bytes": in_build}
+    early = Contestant("b/early", 2000, timed=timed, proof={"agreement": "records"})
+    run = one_case(entry("a/a", 1000), early, name="csv latency_ms=20")
+    assert ("only 50% of a rival's bytes" in run.recommendation) == is_doubted
+    assert ("inconclusive" in list(run.summary["verdict"])) == is_doubted
 
 
 def test_the_charts_over_the_latency_come_first():

@@ -318,6 +318,8 @@ class Pilot:
     # fair, or from a sample of so many records.
     spans_many_files: bool = False
     sample_records: int | None = None
+    # Its pass was cut off, and its memory had grown steadily by this many bytes, as it does while a cache fills.
+    growth_bytes: int | None = None
 
     # Only runs of xbench 1.1 have these.
     long_wait_s: float = 0.0

@@ -34,9 +34,12 @@ class Cause(Enum):
     LONG_START = auto()
     # The factor is a rival's time for its pass over what the same part of that pass foretells.
     LATER_CHANGE = auto()
+    # The factor is the bytes by which its memory grew. That may be a cache, which would make later epochs faster.
+    GROWTH = auto()
     # The factor is the cores that the emulator of slow storage used.
     EMULATOR = auto()
-    # Its pass read no bytes from slow storage, where a rival's did. It has a copy from its build or an earlier trial.
+    # It has a copy of data on slow storage, from its build or an earlier trial. The factor is the bytes that its pass
+    # read for a record, over a rival's.
     OWN_COPY = auto()
 
 
@@ -67,6 +70,20 @@ def _about_storage(result: Result, rivals: Sequence[Result]) -> Doubt | None:
         return Doubt(result, Cause.EMULATOR, cores)
     if not _read_in_its_pass(result) and any(map(_read_in_its_pass, rivals)):
         return Doubt(result, Cause.OWN_COPY, 0)
+    # A backend's pipeline has proven that it reads everything in each pass, but a user's loader has not.
+    if result.proof.agreement is None:
+        return None
+    return _about_preloading(result, rivals)
+
+
+def _about_preloading(result: Result, rivals: Sequence[Result]) -> Doubt | None:
+    """Doubt a loader whose pass reads less than a rival's, if what its build read could account for that."""
+    own = result.mean("read_bytes_per_record") or 0
+    in_build = (result.mean("build_read_bytes") or 0) / (result.records or 1)
+    for rival in rivals:
+        theirs = rival.mean("read_bytes_per_record") or 0
+        if min(theirs, own + in_build) > _LEAST_CHANGE * own:
+            return Doubt(result, Cause.OWN_COPY, own / theirs)
     return None
 
 
@@ -83,6 +100,8 @@ def _about_part(result: Result, rivals: Sequence[Result]) -> Doubt | None:
         return Doubt(result, Cause.DRIFT, drift)
     if result.was_drawn:
         return None
+    if result.proof.agreement and result.pilot and result.pilot.growth_bytes:
+        return Doubt(result, Cause.GROWTH, result.pilot.growth_bytes)
 
     start_s = fmean(trial.arrivals[0][0] for trial in parts if trial.arrivals)
     if result.timed_share is None:

@@ -80,6 +80,7 @@ def _stored(
     found = Pilot(
         sum(timing.latencies[:1]), records_per_s, evicts=evicts, timed_s=timing.seconds, build_s=reading.build_s
     )
+    found = replace(found, growth_bytes=reading.growth_bytes)
     if timing.span == "part" and dataset and (case.data is not None or case.is_slow):
         found = _with_fair_part(found, site, case, dataset, timing.records * case.ranks)
 

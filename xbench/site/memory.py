@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+import numpy as np
 import psutil
 
 from xbench.core import linux, procfs
@@ -10,6 +11,10 @@ from xbench.trial import fresh
 
 MB = 2**20
 _KB_IN_MB = 1024
+# Less growth than this is the allocator's own, and that of the trial's record of its waits.
+_LEAST_GROWTH_BYTES = 32 * MB
+_TIMING_BYTES_PER_BATCH = 16
+_LEAST_SHARE_OF_GROWTH = 1 / 6
 
 
 @dataclass(frozen=True)
@@ -86,6 +91,33 @@ class Peak:
         # Those two come first, because a process that is about to run another program looks like a fork.
         if not self.start_method and _command(self.host) in commands:
             self.start_method = "fork"
+
+
+class Growth:
+    """Watches a pass for memory that grows in step with its records."""
+
+    def __init__(self) -> None:
+        self._records: list[float] = []
+        self._held_bytes: list[int] = []
+
+    def sample(self, trial: int, records: float) -> None:
+        if records <= max(self._records[-1:], default=0):
+            return
+        # This counts each page whole, so it stays as it is while forked workers copy their parent's pages.
+        held_kb = sum(procfs.numbers(f"/proc/{pid}/status").get("RssAnon", 0) for pid in linux.session(trial))
+        self._records.append(records)
+        self._held_bytes.append(held_kb * 1024)
+
+    def steady_bytes(self, batches: int) -> int | None:
+        """Return the growth over the last three quarters of so many batches, if it was large and went on in each."""
+        if not self._records:
+            return None
+        quarters = np.linspace(self._records[-1] / 4, self._records[-1], 4)
+        steps = np.diff(np.interp(quarters, self._records, self._held_bytes))
+        is_large = steps.sum() > _LEAST_GROWTH_BYTES + _TIMING_BYTES_PER_BATCH * batches
+        if is_large and steps.min() > _LEAST_SHARE_OF_GROWTH * steps.sum():
+            return round(steps.sum())
+        return None
 
 
 def limit_bytes() -> int | None:

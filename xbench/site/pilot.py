@@ -5,12 +5,15 @@ import time
 from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
+from functools import partial
 
 from xbench.results.model import Entry
+from xbench.site.memory import Growth
 from xbench.site.player import Player
 from xbench.site.schedule import Schedule
 from xbench.site.stage import Stage
 from xbench.site.turns import TURN_S, Pace, take_turns
+from xbench.trial.counters import RECORDS
 from xbench.trial.failures import Failure
 from xbench.trial.goals import Goal, Timing
 from xbench.trial.server import TrialServer
@@ -31,6 +34,7 @@ class PilotReading:
     in_turns: Timing | None
     # The reason why it must not be frozen, apart from any waiting that its cores show.
     why_solo: str | None
+    growth_bytes: int | None
 
 
 class _Probe(Player):
@@ -41,6 +45,7 @@ class _Probe(Player):
     cores_alone: float | None = None
     in_turns: Timing | None = None
     why_solo: str | None = None
+    growth_bytes: int | None = None
 
     def play(self, seconds: float) -> bool:
         time.sleep(max(0, TURN_S - self.trial.frozen_for()))
@@ -58,16 +63,23 @@ class _Probe(Player):
         """Time its schedule, and note anything that rules out turns."""
         if self.failure:
             return None
-        # A worker that has an accelerator open may end with its pass.
-        self.trial.on_watch = self._look_for_an_accelerator
+        growth = Growth()
+        self.trial.on_watch = partial(self._watch, growth)
         timing = self.call(TrialServer.time, self.schedule.goal)
         self.trial.on_watch = None
         if timing is None:
             return None
+        if timing.span == "part":
+            self.growth_bytes = growth.steady_bytes(timing.further_batches)
         if timing.may_tune_itself:
             self.why_solo = "keeps several threads busy, and an autotuner would count frozen time as their work"
         self._look_for_an_accelerator()
         return timing
+
+    def _watch(self, growth: Growth) -> None:
+        growth.sample(self.trial.pid, self.trial.counters.cells[RECORDS])
+        # A worker that has an accelerator open may end with its pass.
+        self._look_for_an_accelerator()
 
     def _look_for_an_accelerator(self) -> None:
         if self.trial.has_an_accelerator_open():
@@ -115,7 +127,9 @@ def run(
 
 
 def _reading(probe: _Probe) -> PilotReading:
-    return PilotReading(probe.build_s, probe.alone, probe.cores_alone, probe.in_turns, probe.why_solo)
+    return PilotReading(
+        probe.build_s, probe.alone, probe.cores_alone, probe.in_turns, probe.why_solo, probe.growth_bytes
+    )
 
 
 def _brief(seconds: float) -> Goal:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from xbench.core.words import counted, duration, listed
+from xbench.core.words import counted, duration, listed, size
 from xbench.report import words
 from xbench.results.parts import Cause, Doubt
 from xbench.results.result import Result
@@ -71,12 +71,16 @@ def remedy(doubt: Doubt) -> str:
     if doubt.cause is Cause.EMULATOR:
         return "Raise latency_ms, lower bandwidth, or measure a real mount."
     if doubt.cause is Cause.OWN_COPY:
-        return "If it keeps a copy of the data, or loads it all while it is built, turn that off."
+        return "If it keeps a copy of the data, or loads any while it is built, turn that off."
     return "Raise --pass-seconds."
 
 
 def _reason(doubt: Doubt) -> str:
     name = doubt.result.name
+    if doubt.cause is Cause.GROWTH:
+        return f"the memory of {name} grew steadily, by {size(doubt.factor)}, as with a cache for later epochs"
+    if doubt.cause is Cause.OWN_COPY and doubt.factor:
+        return f"{name} read data while it was built, and only {doubt.factor:.0%} of a rival's bytes while it was timed"
     if doubt.cause is Cause.OWN_COPY:
         return f"{name} read no bytes from the slow storage while it was timed"
     if doubt.cause is Cause.DRIFT:
