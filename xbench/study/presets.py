@@ -60,7 +60,7 @@ PRESETS = {
         seconds=0.1,
         best_seconds=0.1,
         # Most passes then end uncut, so their starts cast no doubt on them.
-        pass_seconds=5,
+        pass_seconds=8,
         grids="storage",
         is_slow=True,
     ),

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import ClassVar
 
 from xbench.core.dataset import Dataset, DataSpec, Progress
-from xbench.core.settings import Settings
+from xbench.core.settings import Settings, Value
 from xbench.core.workloads.image import ImageWorkload
 from xbench.proofs import batch_sizes, determinism, form, freshness, large_data, read_only, records, shuffle
 from xbench.scenarios.base import REMOTE, Grid, Scenario, records_in
@@ -20,8 +20,9 @@ _MINIATURE_RECORDS = 12
 _MINIATURE_BYTES = 2**14
 # This many show a shuffle, and no batch size or number of workers that an exercise uses divides it.
 _EXERCISE_RECORDS = 37
-# On slow storage a pass includes its start, so each worker's first batch and buffer must be a small part of its share.
-_REMOTE = REMOTE | {"records": [1024], "batch_size": [8], "shuffle": [16]}
+# On slow storage a pass includes its start, so a worker must read little of its share before its first batch. A
+# shuffle buffer would take in all of it, and would change no request.
+_REMOTE: dict[str, list[Value]] = {**REMOTE, "records": [1024], "batch_size": [8], "shuffle": [0]}
 # Grain's processes take as long to start as the pass lasts. The other two wait no less than their backends' best.
 _NOT_REMOTE = ("grain/simd_processes", "tensorflow/decode_and_crop", "caffe2/shared_reader")
 _REMOTE_FOLDER = Grid(_REMOTE | {"format": ["folder"]}, left_out=_NOT_REMOTE)
