@@ -169,7 +169,7 @@ def test_repacking_and_slicing_keep_the_bytes_and_labels(folder, encoded, format
 
 
 def test_generated_images_are_imagenets_size_and_read_back_as_drawn(tmp_path):
-    recipe = cases.draft(assemble({"scenarios": "image", "set": {"records": 18}}), [], 1)[0].recipe
+    recipe = cases.draft(assemble({"scenarios": "image", "set": {"records": 18, "format": "tar"}}), [], 1)[0].recipe
     dataset = generate.write("image", recipe, tmp_path, seed=0)
     assert 90_000 < dataset.size_bytes / 18 < 130_000
     assert len(set(read_hashes(dataset.hashes))) == 18

@@ -16,8 +16,8 @@ _LEAST_BATCHES = 8
 _GRAIN = 0.05
 # A figure that is scored alone is a share, and is rounded to this many digits.
 _DIGITS = 2
-# Its chances are multiplied by this, since up to four such figures are tried, each in both directions.
-_FIGURES_ALONE = 8
+# Its chances are multiplied by this, since up to four such figures are tried.
+_FIGURES_ALONE = 4
 
 
 @dataclass(frozen=True)
@@ -79,28 +79,26 @@ def score(ours: Side, theirs: Side, tolerance: Tolerance) -> Score:
     model = HistGradientBoostingClassifier(max_iter=60, max_leaf_nodes=8, early_stopping=False, random_state=0)
     with threadpool_limits(1):
         model.fit(table[~is_test], is_theirs[~is_test])
-        guesses = model.decision_function(table[is_test])
-    return _score(guesses, is_theirs[is_test], groups[is_test])
+        ranks = stats.rankdata(model.decision_function(table[is_test]).round(9))
 
-
-def score_alone(ours: Side, theirs: Side, feature: Feature) -> Score:
-    """Score one figure, in whichever direction it differs. With nothing to learn, all the records count."""
-    column = np.concatenate([ours.features[feature], theirs.features[feature]])
-    is_theirs = np.repeat([False, True], [len(ours.groups), len(theirs.groups)])
-    groups = np.concatenate([ours.groups, theirs.groups])
-    scores = [_score(sign * column.round(_DIGITS), is_theirs, groups) for sign in (1, -1)]
-    best = max(scores, key=lambda each: each.auc)
-    return Score(best.auc, best.p_records * _FIGURES_ALONE, best.p_batches * _FIGURES_ALONE)
-
-
-def _score(guesses: Array, is_theirs: Array, groups: Array) -> Score:
-    ranks = stats.rankdata(guesses.round(9))
+    is_theirs, groups = is_theirs[is_test], groups[is_test]
     by_record = stats.mannwhitneyu(ranks[is_theirs], ranks[~is_theirs], alternative="greater")
     means = [_group_means(ranks[chosen], groups[chosen]) for chosen in (is_theirs, ~is_theirs)]
     with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
         by_batch = stats.ttest_ind(means[0], means[1], alternative="greater")
     auc = by_record.statistic / (is_theirs.sum() * (~is_theirs).sum())
     return Score(float(auc), float(by_record.pvalue), float(np.nan_to_num(by_batch.pvalue, nan=1)))
+
+
+def score_alone(ours: Side, theirs: Side, feature: Feature) -> Score:
+    """Score one bounded figure by its mean. With nothing to learn, all the records count."""
+    columns = [side.features[feature].round(_DIGITS) for side in (ours, theirs)]
+    means = [_group_means(column, side.groups) for column, side in zip(columns, (ours, theirs), strict=True)]
+    with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
+        chances = [stats.ttest_ind(one, other, equal_var=False).pvalue for one, other in (columns, means)]
+    p_records, p_batches = _FIGURES_ALONE * np.nan_to_num(chances, nan=1)
+    auc = stats.mannwhitneyu(columns[0], columns[1]).statistic / (len(columns[0]) * len(columns[1]))
+    return Score(float(max(auc, 1 - auc)), float(p_records), float(p_batches))
 
 
 def _group_means(values: Array, groups: Array) -> Array:

@@ -1,5 +1,6 @@
 """Records that never change, and differ between two loaders, may be one augmentation under two fixed seeds."""
 
+import math
 from itertools import permutations
 
 import numpy as np
@@ -17,6 +18,8 @@ _NEARLY_ALL = 0.9
 _LEAST_CHANGE = 0.05
 # A record whose sorted values are this near to another's has the same values in other places.
 _REARRANGED = 1e-3
+# A leaf is large if it has this share of the values of the largest.
+_LARGE = 0.5
 _MOST_RECORDS = 200
 
 
@@ -25,7 +28,9 @@ def reconsidered(pair: Pair, outcome: Outcome) -> Outcome:
     if outcome.agreement != "different":
         return outcome
     drawn = [name for name in pair.fixed if _may_be_drawn(pair, name)]
-    if not drawn:
+    # Augmentation changes a record's largest part. A change to its targets alone is a fault.
+    sizes = {name: math.prod(facts.shape) for name, facts in pair.ours.plain.leaves.items()}
+    if not drawn or max(sizes[name] for name in drawn) < _LARGE * max(sizes.values()):
         return outcome
     rest = [name for name in pair.fixed if name not in drawn]
     if rest and same_records.judge(pair, rest).agreement == "different":
