@@ -9,7 +9,7 @@ from xbench.core.workloads.csv import Column, CsvWorkload
 from xbench.core.workloads.db import DbWorkload
 from xbench.core.workloads.glob import GlobWorkload
 from xbench.core.workloads.image import ImageWorkload
-from xbench.core.workloads.parquet import Field, ParquetWorkload
+from xbench.core.workloads.parquet import Field, ParquetWorkload, Ragged
 from xbench.core.workloads.stream import Feature, StreamWorkload
 from xbench.plugins.backend import Backend
 
@@ -26,6 +26,7 @@ __all__ = [
     "GlobWorkload",
     "ImageWorkload",
     "ParquetWorkload",
+    "Ragged",
     "StreamWorkload",
     "Unsupported",
     "XbenchError",

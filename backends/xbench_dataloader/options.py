@@ -3,6 +3,7 @@
 import math
 from typing import Any
 
+import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch.utils.data import DataLoader, TensorDataset
@@ -29,7 +30,8 @@ def pins(work: Work) -> bool:
 
 
 def as_tensor(array: NDArray[Any], pinned: bool) -> torch.Tensor:
-    tensor = torch.from_numpy(array)
+    # A step may change its tensors, and Arrow's messages are read-only.
+    tensor = torch.from_numpy(np.require(array, requirements="W"))
     if pinned:
         return tensor.pin_memory()
     return tensor

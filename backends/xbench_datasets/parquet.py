@@ -34,9 +34,15 @@ def load(work: ParquetWorkload, **options: Any) -> datasets.IterableDataset:
     )
 
 
+def has_large_groups(work: ParquetWorkload) -> bool:
+    """Tell whether a row group holds a batch. `reshard` opens the file anew for each group, which is slow otherwise."""
+    groups = parquet.row_groups(work.files)
+    return sum(group.stop for group in groups) >= work.batch_size * len(groups)
+
+
 def tables(stream: datasets.IterableDataset, rows: int, work: ParquetWorkload) -> datasets.IterableDataset:
     """Return this rank's rows, repeated and shuffled, in Arrow tables. The torch format would round values."""
-    if stream.num_shards < work.ranks * work.workers:
+    if stream.num_shards < work.ranks * work.workers and has_large_groups(work):
         stream = stream.reshard()
     if stream.num_shards < work.ranks:
         stream = split_dataset_by_node(stream, work.rank, work.ranks)

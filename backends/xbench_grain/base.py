@@ -4,7 +4,7 @@ import grain
 
 import xbench
 
-# A pipeline that reads ahead in row groups can't count its look-ahead in batches, and so leaves out "prefetch".
+# A pipeline that reads ahead in blocks can't count its look-ahead in batches, and so leaves out "prefetch".
 BLOCK_SETTINGS = ["workers", "epochs", "shuffle", "deterministic", "ranks"]
 RECORD_SETTINGS = ["prefetch", "epochs", "shuffle", "deterministic", "ranks"]
 WORKER_SETTINGS = ["workers", *RECORD_SETTINGS]
@@ -14,11 +14,6 @@ def start() -> None:
     """Load what Grain loads on first use."""
     for _ in grain.MapDataset.range(2).to_iter_dataset().batch(2):
         pass
-
-
-def on_this_thread() -> grain.ReadOptions:
-    """Return the options for a worker process, which needs no threads of its own."""
-    return grain.ReadOptions(num_threads=0, prefetch_buffer_size=0)
 
 
 backend = xbench.Backend("grain", start=start)

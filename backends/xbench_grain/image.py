@@ -8,7 +8,7 @@ from grain.experimental import InterleaveIterDataset, ParquetIterDataset, Repeat
 
 from xbench import ImageWorkload
 from xbench.formats import images, pixels, prefetch
-from xbench_grain.base import RECORD_SETTINGS, WORKER_SETTINGS, backend, on_this_thread
+from xbench_grain.base import RECORD_SETTINGS, WORKER_SETTINGS, backend
 
 
 def decode_record(decode: images.Decoder, work: ImageWorkload, record: images.Record) -> tuple[pixels.Pixels, int]:
@@ -92,6 +92,7 @@ def simd_processes(work: ImageWorkload) -> Any:
         shares = [share.batch(work.batch_size, batch_fn=decode) for share in parquet_shares(work, work.workers)]
         batches = InterleaveIterDataset(shares, cycle_length=1)
     else:
-        batches = records(work).batch(work.batch_size, batch_fn=decode).to_iter_dataset(on_this_thread())
+        no_threads = grain.ReadOptions(num_threads=0, prefetch_buffer_size=0)
+        batches = records(work).batch(work.batch_size, batch_fn=decode).to_iter_dataset(no_threads)
     ahead = prefetch.per_worker(prefetch.tuned(work), work.workers)
     return batches.mp_prefetch(grain.MultiprocessingOptions(work.workers, per_worker_buffer_size=ahead))

@@ -1,7 +1,8 @@
 """Pipelines that decode Parquet files."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
+from itertools import islice
 from typing import Any
 
 import grain
@@ -12,6 +13,7 @@ import pyarrow.parquet as pq
 from grain.experimental import (
     FlatMapIterDataset,
     FlatMapTransform,
+    InterleaveIterDataset,
     ParquetIterDataset,
     RepeatIterDataset,
     ThreadPrefetchIterDataset,
@@ -22,7 +24,7 @@ import xbench
 from xbench import ParquetWorkload
 from xbench.formats import parquet, parquet_batches
 from xbench.formats.parquet_batches import Batch
-from xbench_grain.base import BLOCK_SETTINGS, RECORD_SETTINGS, backend, on_this_thread
+from xbench_grain.base import BLOCK_SETTINGS, RECORD_SETTINGS, backend
 
 _STOCK_PREFETCH = 2
 
@@ -98,27 +100,43 @@ def parquet_dataset(work: ParquetWorkload) -> grain.IterDataset:
     return ThreadPrefetchIterDataset(batches, prefetch_buffer_size=work.prefetch or _STOCK_PREFETCH)
 
 
-def runs_of_groups(work: ParquetWorkload) -> list[list[parquet.RowRange]]:
-    """Join this rank's row groups into runs that each fill a batch and a shuffle buffer, where they are smaller."""
-    least_rows = max(work.batch_size, work.shuffle)
-    runs: list[list[parquet.RowRange]] = []
-    rows = least_rows
-    for group in parquet.own_groups(work):
-        if rows >= least_rows:
-            runs.append([])
-            rows = 0
-        runs[-1].append(group)
-        rows += group.stop - group.start
-    return runs
+class Share(grain.IterDataset):  # type: ignore[misc]
+    """A source of one worker's row groups, in large blocks of whole batches."""
+
+    def __init__(self, work: ParquetWorkload, worker: int) -> None:
+        super().__init__()
+        self.read = partial(parquet_batches.large_blocks, work, worker, work.workers)
+
+    def __iter__(self) -> "ShareIterator":
+        return ShareIterator(self.read)
 
 
-def blocks(work: ParquetWorkload) -> grain.MapDataset:
-    """Return this rank's decoded row groups for every epoch. A shuffle permutes them, and the rows in each."""
-    runs = grain.MapDataset.source(runs_of_groups(work))
-    if work.shuffle and len(runs):
-        runs = runs.shuffle(seed=work.seed)
-    read = partial(parquet_batches.read_whole, schema=parquet.plain_schema(work), shuffle=work.shuffle > 0)
-    return runs.repeat(work.epochs).random_map(read, seed=work.seed)
+class ShareIterator(grain.DatasetIterator):  # type: ignore[misc]
+    """The iterator of a `Share`. It restores a checkpoint, shuffle buffer and all, by reading up to it again."""
+
+    def __init__(self, read: Callable[[], Iterator[pa.RecordBatch]]) -> None:
+        super().__init__()
+        self.read = read
+        self.taken = 0
+        self.blocks = read()
+
+    def __next__(self) -> pa.RecordBatch:
+        block = next(self.blocks)
+        self.taken += 1
+        return block
+
+    def get_state(self) -> dict[str, int]:
+        return {"taken": self.taken}
+
+    def set_state(self, state: dict[str, int]) -> None:
+        self.taken = state["taken"]
+        self.blocks = islice(self.read(), self.taken, None)
+
+
+def blocks(work: ParquetWorkload, at_once: int) -> grain.IterDataset:
+    """Interleave the workers' shares, reading so many at once, each on a thread of Grain's."""
+    shares = [Share(work, worker) for worker in range(work.workers)]
+    return InterleaveIterDataset(shares, cycle_length=at_once, iter_buffer_size=2)
 
 
 class Cut(FlatMapTransform):  # type: ignore[misc]
@@ -133,17 +151,16 @@ class Cut(FlatMapTransform):  # type: ignore[misc]
 
 @backend.pipeline("parquet", supports=BLOCK_SETTINGS, label="tuned")
 def row_groups(work: ParquetWorkload) -> grain.IterDataset:
-    """Decode whole row groups on Grain's threads, and cut them into batches."""
-    options = grain.ReadOptions(num_threads=work.workers, prefetch_buffer_size=2 * work.workers)
-    decoded = blocks(work).to_iter_dataset(options)
+    """Decode large blocks on the threads of an interleave, each from its own row groups, and cut them into batches."""
+    decoded = blocks(work, at_once=work.workers)
     return FlatMapIterDataset(decoded, Cut(partial(parquet_batches.cut, size=work.batch_size)))
 
 
 @backend.pipeline("parquet", supports=BLOCK_SETTINGS, label="tuned")
 def row_groups_processes(work: ParquetWorkload) -> grain.IterDataset:
-    """Decode whole row groups in the worker processes of `mp_prefetch`, and cut them into batches."""
+    """Decode large blocks in the worker processes of `mp_prefetch`, and cut them into batches."""
     # Grain moves NumPy arrays through shared memory, and anything else through a pipe.
-    messages = blocks(work).map(parquet_batches.to_message).map(partial(np.frombuffer, dtype=np.uint8))
+    messages = blocks(work, at_once=1).map(parquet_batches.to_message).map(partial(np.frombuffer, dtype=np.uint8))
     options = grain.MultiprocessingOptions(work.workers, per_worker_buffer_size=2)
-    decoded = messages.to_iter_dataset(on_this_thread()).mp_prefetch(options)
+    decoded = messages.mp_prefetch(options)
     return FlatMapIterDataset(decoded, Cut(parquet_batches.MessageCutter(work)))

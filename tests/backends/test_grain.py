@@ -49,9 +49,9 @@ def test_a_resumed_pass_has_each_row_once_and_keeps_its_order(work, settings):
     assert resumed == ids_of(new_iterator(work))
 
 
-def test_small_row_groups_are_mixed_as_far_as_the_buffer_asks(work):
-    first_batches = ids_of(islice(new_iterator(replace(work, shuffle=260)), 20))
-    assert len({number // 130 for number in first_batches}) > 1
+def test_only_a_workers_last_batch_is_short(work):
+    sizes = [len(batch["id"]) for batch in new_iterator(replace(work, workers=1, batch_size=100))]
+    assert sizes == [100] * 6
 
 
 def test_the_worker_processes_deliver_what_the_threads_do(work):

@@ -82,7 +82,11 @@ def test_the_command_gives_every_reading(monkeypatch, kept_hosts):
 
     def measure(**choices):
         if choices["scenarios"] == "csv":
-            choices |= {"backends": ["torch", "caffe2"], "pipelines": "arrow_blocks,line_cursor,shared_reader", "method": "solo"}
+            choices |= {
+                "backends": ["torch", "caffe2"],
+                "pipelines": "arrow_blocks,line_cursor,shared_reader",
+                "method": "solo",
+            }
             choices["set"] |= {"records": 300}
         return real_measure(**choices)
 

@@ -110,6 +110,14 @@ def _stat_fields(pid: int) -> list[bytes]:
     return Path(f"/proc/{pid}/stat").read_bytes().rpartition(b")")[2].split()
 
 
+def allow_most_open_files() -> None:
+    """Raise the limit on open files as far as it goes. A DataLoader with 64 workers can pass the usual 1,024."""
+    import resource
+
+    _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
+
+
 def cpu_model() -> str:
     for line in procfs.read("/proc/cpuinfo").splitlines():
         if line.startswith("model name"):

@@ -96,11 +96,6 @@ def parts_of(work: ParquetWorkload, workers: int = 1) -> list[RowRange]:
     files_divide_evenly = workers == 1 or len(work.files) >= _FILES_A_WORKER * workers
     if work.ranks == 1 and files_divide_evenly:
         return [RowRange(path) for path in work.files]
-    return own_groups(work)
-
-
-def own_groups(work: ParquetWorkload) -> list[RowRange]:
-    """Return this rank's equal run of the rows, a row group at a time."""
     groups = row_groups(work.files)
     rows = sum(group.stop for group in groups)
     start = rows * work.rank // work.ranks

@@ -140,17 +140,6 @@ def large_blocks(work: ParquetWorkload, worker: int = 0, workers: int = 1) -> It
     yield from whole_batches(repeated(read_epoch, work.epochs), work, worker)
 
 
-def read_whole(
-    parts: Sequence[parquet.RowRange], rng: np.random.Generator, schema: pa.Schema, shuffle: bool
-) -> pa.RecordBatch:
-    """Decode these parts of row groups into one block."""
-    blocks = []
-    for file, part in parquet.opened(parts):
-        for block in parquet.read(file, part, schema.names, part.stop):
-            blocks.append(in_plain_types(block, schema))
-    return _pooled(blocks, rng if shuffle else None)
-
-
 def batches(work: ParquetWorkload, worker: int = 0, workers: int = 1) -> Iterator[Batch]:
     for block in large_blocks(work, worker, workers):
         yield from cut(block, work.batch_size)

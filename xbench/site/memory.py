@@ -116,7 +116,7 @@ class Growth:
         steps = np.diff(np.interp(quarters, self._records, self._held_bytes))
         is_large = steps.sum() > _LEAST_GROWTH_BYTES + _TIMING_BYTES_PER_BATCH * batches
         if is_large and steps.min() > _LEAST_SHARE_OF_GROWTH * steps.sum():
-            return round(steps.sum())
+            return round(float(steps.sum()))
         return None
 
 

@@ -166,6 +166,7 @@ def main(descriptor: str) -> None:
     # An import can't watch the socket.
     linux.die_with_parent()
     linux.adopt_orphans()
+    linux.allow_most_open_files()
     runner.send_bytes(VERSION.encode())
     begin: Begin = runner.recv()
     loaded, info = _load(begin)

@@ -26,7 +26,7 @@ REASONS = {
     "loses_one": "1 missing",
     "repeats_one": "1 missing, 1 repeated",
 }
-SMALL = {"records": 12, "format": "folder", "batch_size": 5}
+SMALL = {"records": 12, "format": "folder", "batch_size": 5, "shuffle": 0}
 
 
 def test_each_usual_mistake_is_caught_and_named(tmp_path):

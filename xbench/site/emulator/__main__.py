@@ -5,7 +5,6 @@ later message names a method. If the mirror can't be mounted, the process exits,
 """
 
 import os
-import resource
 import sys
 import tempfile
 import threading
@@ -39,8 +38,7 @@ def main(runner: Connection) -> None:
         sys.exit(f"no mount namespace can be made ({error.strerror}). Allow user namespaces. {_ON_UBUNTU} {_IN_DOCKER}")
 
     # This process holds a descriptor for each file that any worker has open.
-    _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
-    resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
+    linux.allow_most_open_files()
     latency_s, bandwidth, places = runner.recv()
     link = Link(latency_s, bandwidth)
     mount_point = os.path.realpath(tempfile.mkdtemp(prefix="xbench-storage-"))
