@@ -20,6 +20,7 @@ _TPU_ADDRESS = re.compile(r"local|grpc://[\w.:\[\]-]+:\d+")
 
 class MatrixStudy(Study):
     command: ClassVar[str] = "matrix"
+    has_grids: ClassVar[bool] = True
     fixed_on_resume: ClassVar[tuple[str, ...]] = (*Study.fixed_on_resume, "tpu")
 
     scenarios: list[str] = []  # noqa: RUF012

@@ -40,7 +40,7 @@ class Grid:
 
 
 # The storage preset has the latency of a fast object store. Its workers wait, so they need not match the CPUs.
-REMOTE: dict[str, list[Value]] = {"latency_ms": [20.0], "workers": [8]}
+REMOTE: dict[str, list[Value]] = {"latency_ms": [50.0], "workers": [8]}
 
 
 class Scenario(Generic[Work]):

@@ -29,6 +29,8 @@ class Study(BaseModel):
 
     # The xbench command that runs this kind of study.
     command: ClassVar[str]
+    # Its cases come from a preset's grids.
+    has_grids: ClassVar[bool] = False
     # A resumed run must repeat these choices. The others either don't matter, or show in its plan.
     fixed_on_resume: ClassVar[tuple[str, ...]] = (
         *("seed", "rounds", "seconds", "best_seconds", "pass_seconds", "least_rounds"),
@@ -71,7 +73,7 @@ class Study(BaseModel):
         """Check normalised choices, and fill in what their presets decide."""
         for preset in choices.get("preset", []):
             check_name("preset", preset, PRESETS)
-            if PRESETS[preset].is_slow and cls.command != "matrix":
+            if PRESETS[preset].is_slow and not cls.has_grids:
                 raise XbenchError(f"The {preset} preset is for xbench matrix. Use --data and --set latency_ms=20.")
         check_name("method", choices.get("method", "auto"), ("auto", "solo"))
         try:

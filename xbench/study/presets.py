@@ -55,7 +55,7 @@ PRESETS = {
         classic_pipelines=True,
     ),
     "storage": Preset(
-        about="listing, shards and images at a latency of 20 ms",
+        about="listing, shards and images at a latency of 50 ms",
         rounds=5,
         seconds=0.1,
         best_seconds=0.1,

@@ -25,7 +25,8 @@ _EXERCISE_RECORDS = 37
 _REMOTE: dict[str, list[Value]] = {**REMOTE, "records": [1024], "batch_size": [8], "shuffle": [0]}
 # Grain's processes take as long to start as the pass lasts. The other two wait no less than their backends' best.
 _NOT_REMOTE = ("grain/simd_processes", "tensorflow/decode_and_crop", "caffe2/shared_reader")
-_REMOTE_FOLDER = Grid(_REMOTE | {"format": ["folder"]}, left_out=_NOT_REMOTE)
+# Grain's stock pipeline has 16 threads, and would otherwise win by their number alone.
+_REMOTE_FOLDER = Grid(_REMOTE | {"format": ["folder"], "workers": [16]}, left_out=_NOT_REMOTE)
 # Grain must index a tar before each trial, at a request for each image.
 _REMOTE_TAR = Grid(_REMOTE | {"format": ["tar"]}, left_out=(*_NOT_REMOTE, "grain/*"))
 _PLAIN_NAMES = {
