@@ -23,7 +23,7 @@ bench: .venv/ready
 
 reference: .venv/ready
 	rm -rf reports/reference
-	$(BIN)/xbench matrix --preset standard,classic,storage --out reports/reference
+	$(BIN)/xbench matrix --study fixtures/reference.toml --out reports/reference
 	PYTHONPATH=tests $(BIN)/python -m benchmarks.built_in reports/reference
 
 pythons:

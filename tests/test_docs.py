@@ -37,6 +37,9 @@ def brief(words):
         extra.append("--pipelines=*cursor")
     if not {"--data", "--study"} & set(words):
         extra.append("--set=records=40")
+    if {"image", "parquet"} & set(words):
+        # The usual buffer would take many epochs of so few records to fill.
+        extra.append("--set=shuffle=8")
     if "image" in words:
         # A usual batch of images takes so long that the pilot would watch it for seconds.
         extra.append("--set=batch_size=2")

@@ -9,6 +9,7 @@ from benchmarks.audit import audit_all
 from support import ROOT, cli, contents
 
 import xbench
+from xbench.audit.checks import resume
 from xbench.audit import run
 from xbench.audit.lab import host_for
 from xbench.audit.request import request_of
@@ -109,7 +110,10 @@ def test_a_dataloaders_workers_are_switched_off_to_tell_repeats_from_duplicates(
 
 
 @pytest.mark.parametrize(("loader", "result"), [("in_tf:unseeded_shards", "pass"), ("in_grain:packing_buffer", "fail")])
-def test_the_frameworks_own_states_are_saved_and_loaded(loader, result):
+def test_the_frameworks_own_states_are_saved_and_loaded(loader, result, monkeypatch):
+    if result == "pass":
+        # Each restart imports TensorFlow anew, so one stop must do.
+        monkeypatch.setattr(resume, "_restarts", lambda subject: resume._of_one_job(subject, 1, {0: [3]}))
     ((_, checks),) = audit_all([zoo.Specimen(loader)], checks="resume")
     assert checks["resume"].result == result
 

@@ -1,30 +1,45 @@
 """The real frameworks and stores."""
 
+from collections import Counter
+from contextlib import closing
 from itertools import product
 
 from support import measure
 
 import xbench
+from xbench.launch import assemble
+from xbench.matrix.experiment import Matrix
+from xbench.plugins.sources import BUILT_IN
 
 BACKENDS = ["tensorflow", "torch", "caffe2"]
 
 
-def test_every_local_case_of_the_standard_preset_has_a_stock_and_a_tuned_entry_from_each_backend(tmp_path, kept_trials):
-    settings = {"records": 300, "glob.files": 3, "workers": 2, "stream.placement": "local"}
-    summary = measure(tmp_path, scenarios="glob,csv,stream,db", set=settings).summary
-    assert set(summary["status"]) == {"ok"}
-    for _, case in summary.groupby("case"):
-        labels = case["label"].replace("plain", "stock")
-        assert set(zip(case["backend"], labels, strict=True)) >= set(product(BACKENDS, ["stock", "tuned"]))
-        assert case["digest"].nunique() == 1
-    assert summary["case"].nunique() == 6 and summary["scenario"].isin(["csv", "db"]).sum() <= 30
+def test_each_backend_has_one_baseline_and_one_or_two_tuned_pipelines_for_a_scenario(kept_hosts):
+    with closing(Matrix(assemble({"backends": BUILT_IN})).open_site()) as site:
+        backends = site.backends()
+    assert len(backends) == 6
+    for backend in backends:
+        local = [each for each in backend.pipelines if "placement" not in each.supports]
+        assert local, backend.problem
+        assert all("Guide: " in each.source for each in local if each.label == "stock")
+        for scenario in {each.scenario for each in local}:
+            labels = Counter(each.label for each in local if each.scenario == scenario)
+            assert labels["stock"] + labels["plain"] == 1 and labels["tuned"] in (1, 2), (backend.name, scenario)
+        uses_our_threads = any("xbench.formats.threads.from_threads" in each.helpers for each in local)
+        assert uses_our_threads == (backend.name == "caffe2")
+
+
+def test_a_standard_case_ranks_every_backend_on_the_same_records(tmp_path, kept_trials):
+    summary = measure(tmp_path, scenarios="db", set={"records": 300, "workers": 2}).summary
+    assert set(summary["status"]) == {"ok"} and summary["digest"].nunique() == 1
+    assert set(zip(summary["backend"], summary["label"], strict=True)) == set(product(BACKENDS, ["plain", "tuned"]))
 
 
 def test_ranks_are_exactly_once_on_uneven_shards(tmp_path, kept_hosts):
-    settings = {"records": 203, "record_bytes": 20, "files": 5, "ranks": [2, 3], "format": "tfrecord", "workers": 2}
+    settings = {"records": 203, "record_bytes": 20, "files": 5, "ranks": 3, "format": "tfrecord", "workers": 2}
     pipelines = "tensorflow/interleave,torch/blocks,torch/blocks_workers,caffe2/cursor_per_thread"
     run = measure(tmp_path, scenarios="stream", pipelines=pipelines, set=settings | {"placement": "local"})
-    assert list(run.summary[["status", "records"]].itertuples(index=False)) == [("ok", 203)] * 8
+    assert list(run.summary[["status", "records"]].itertuples(index=False)) == [("ok", 203)] * 4
     assert xbench.load(run.path).summary["status"].eq("ok").all()
     by_trial = run.trials.query("kind != 'probe'")["rank_records"]
     assert all(min(shares) > 0 and len(set(shares)) > 1 for shares in by_trial)

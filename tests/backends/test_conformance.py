@@ -1,8 +1,8 @@
 """The exercises of `xbench check` on the built-in backends: one record, more workers than files, ranks and the rest.
 
 Every pipeline does every exercise, under every proof, but in one process. `make conformance` runs the command itself,
-which starts a fresh process for each. Only that checks Grain's pipelines with worker processes, which take seconds to
-start a pass.
+which starts a fresh process for each. Only that gives the exercises to the classic pipelines, and to Grain's with
+worker processes, which take seconds to start a pass.
 """
 
 from contextlib import closing
@@ -26,7 +26,7 @@ def test_every_pipeline_is_exact_on_the_awkward_datasets(backend, tmp_path, kept
     with closing(Matrix(study).open_site()) as site:
         (info,) = site.backends()
         assert info.status == "ok", info.problem
-        quick = [pipeline for pipeline in info.pipelines if not pipeline.name.endswith("_processes")]
+        quick = [each for each in info.pipelines if each.label != "classic" and not each.name.endswith("_processes")]
         results = Suite(site, study, replace(info, pipelines=quick)).run(tmp_path, no_progress)
 
     faults = []

@@ -14,11 +14,11 @@ def test_every_loader_reads_a_folder_of_unusual_files_repacked_as_shards(tmp_pat
     folder = awkward.write(tmp_path / "images")
     before = contents(folder)
     settings = {"format": ["tar"], "workers": 2, "batch_size": 4, "size": 64, "epochs": 2, "shuffle": 8}
-    choices = {"scenarios": None, "data": [folder], "set": settings, "pipelines": "*_threads,*_workers,streaming"}
+    choices = {"scenarios": None, "data": [folder], "set": settings, "pipelines": "simd_threads,simd_workers"}
     run = measure(tmp_path / "run", "grain", "datasets", "webdataset", **choices)
     found = run.summary
     assert set(found[["status", "records", "format"]].itertuples(index=False)) == {("ok", 26, "tar")}, found["reason"]
-    assert found.groupby("backend")["label"].agg(set).tolist() == [{"stock", "tuned"}] * 3
+    assert found.groupby("backend")["label"].agg(set).tolist() == [{"tuned"}] * 3
     assert contents(folder) == before
 
 

@@ -158,7 +158,7 @@ def test_the_storage_preset_is_slow_on_any_data_and_adds_to_the_others():
     found = drafts(preset="storage")
     assert [each.case.scenario for each in found] == ["glob", "stream", "image", "image"]
     found += drafts(preset="storage", own=[cases.Own("image", "mine")])
-    assert [each.case.latency_ms for each in found] == [20] * 5
+    assert [each.case.latency_ms for each in found] == [50] * 5
     assert set(names(preset="standard,storage")) == {*names(), *names(preset="storage")}
     assert assemble({"preset": "standard,storage"}).asks_for_slow_storage
     with pytest.raises(XbenchError, match="--set latency_ms"):

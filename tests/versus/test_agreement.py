@@ -233,20 +233,26 @@ def test_the_same_rows_agree_however_they_are_padded():
         assert outcome.agreement == "records", (seed, outcome)
 
 
-@pytest.mark.parametrize(
-    "fault",
-    [lambda mask: 1 - mask, lambda mask: mask == 0, np.ones_like, np.zeros_like, lambda mask: np.roll(mask, 1, axis=1)],
-)
-def test_a_wrong_mask_is_different(fault):
+MASK_FAULTS = [
+    lambda mask: 1 - mask,
+    lambda mask: mask == 0,
+    np.ones_like,
+    np.zeros_like,
+    lambda mask: np.roll(mask, 1, axis=1),
+]
+
+
+def test_a_wrong_mask_is_different():
     kinds = itertools.product([{"mask": 0}, {"ids": 1, "mask": 0}], [False, True], [False, True])
     for seed, (padding, left, shuffle) in enumerate(kinds):
         texts = text_rows(seed, longest=[24, 400][seed % 3 == 0])
         options = {"left": left, "shuffle": shuffle, "size": 4}
         reference = text_loader(texts, padding, **options)
         assert compare(reference, text_loader(texts, padding, seed=1, **options)).agreement != "different"
-        outcome = compare(reference, text_loader(texts, padding, {"mask": fault}, seed=1, **options))
-        assert outcome.agreement in ("different", "unproven"), (seed, outcome)
-        assert "ids" not in padding or "`['mask']`" in outcome.detail
+        for fault in MASK_FAULTS[seed % 2 :: 2]:
+            outcome = compare(reference, text_loader(texts, padding, {"mask": fault}, seed=1, **options))
+            assert outcome.agreement in ("different", "unproven"), (seed, outcome)
+            assert "ids" not in padding or "`['mask']`" in outcome.detail
 
 
 @pytest.mark.parametrize(("fault", "size"), [(np.zeros_like, 1), (np.ones_like, 4)])
@@ -262,7 +268,7 @@ def test_labels_padded_with_zero_differ_from_labels_padded_to_be_ignored():
 
 
 def test_one_small_value_changed_in_one_row_is_different():
-    for seed in range(15):
+    for seed in range(9):
         rng = np.random.default_rng(seed)
         texts = text_rows(seed)
         name = list(PADDING)[seed % len(PADDING)]

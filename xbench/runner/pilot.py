@@ -120,7 +120,8 @@ def _rounds(case: Case, study: Study, pilots: Sequence[Pilot]) -> int:
     sample_s = fmean(found.timed_s for found in pilots)
     skipped_s = sum(found.first_pass_s or 0 for found in pilots if found.skips_first_pass)
     # A pass on slow storage is long, and its waits are the same in every round, so it gets the fewest rounds.
-    if case.is_slow:
+    # So does a classic question's case, as in that preset alone.
+    if case.is_slow or case.question is not None:
         return study.rounds_for(math.inf, sample_s)
     return study.rounds_for(sample_s + skipped_s / len(pilots), sample_s)
 

@@ -22,7 +22,7 @@ class Glob(Scenario[GlobWorkload]):
         "quick": [Grid({"files": [50]})],
         "standard": [Grid()],
         "classic": [Grid({"files": [50, 2500]}, question=1)],
-        "storage": [Grid(REMOTE | {"files": [8]})],
+        "storage": [Grid(REMOTE | {"files": [10]})],
     }
     ranking = Ranking.FIRST_BATCH
     # TensorFlow lists the files while it builds.

@@ -30,6 +30,10 @@ _THROUGH_A_CLUSTER = Grid(
     ),
     question=4,
 )
+# One raw cursor only waits for each file in turn, as `torch/blocks` shows.
+_REMOTE = Grid(
+    REMOTE | {"files": [192], "records": [192 * 256]}, left_out=("caffe2/record_cursor", "caffe2/block_cursor")
+)
 _PLAIN_NAMES = {"text": "text lines", "tfrecord": "TFRecord", "example": "tf.Example", "fixed": "fixed-length records"}
 
 
@@ -43,7 +47,7 @@ class Stream(Scenario[StreamWorkload]):
         "standard": [Grid(), Grid({"format": ["example"]}), Grid({"placement": ["cluster"]})],
         "classic": [_THROUGH_A_CLUSTER],
         # A latency is paid for each shard, so it takes many small ones to show which pipelines hide it.
-        "storage": [Grid(REMOTE | {"files": [192], "records": [192 * 256]})],
+        "storage": [_REMOTE],
     }
 
     def plain_name(self, settings: Settings) -> str:
