@@ -21,7 +21,8 @@ from xbench.trial.pipeline import PipelineServer
 
 # This is more than a pipeline keeps ready, besides its shuffle buffers and its `prefetch`.
 _READ_AHEAD = 2**15
-_PATIENCE_S = 2
+# A slow pipeline needs this long to deliver what it had read ahead, such as Grain's 500 images.
+_PATIENCE_S = 8
 
 
 def rereads(stage: DataStage, entry: Entry) -> bool:
