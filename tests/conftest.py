@@ -11,6 +11,8 @@ from xbench.site.storage import Emulator
 
 # xdist's workers inherit a width, at which sentences would wrap.
 os.environ.pop("COLUMNS", None)
+# Otherwise OpenBLAS's threads spin for a while in each of the many processes that import NumPy.
+os.environ["OPENBLAS_NUM_THREADS"] = "1"
 
 
 def pytest_sessionstart(session):
