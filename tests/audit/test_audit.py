@@ -9,8 +9,8 @@ from benchmarks.audit import audit_all
 from support import ROOT, cli, contents
 
 import xbench
-from xbench.audit.checks import resume
 from xbench.audit import run
+from xbench.audit.checks import resume
 from xbench.audit.lab import host_for
 from xbench.audit.request import request_of
 
