@@ -22,11 +22,6 @@ def pytest_sessionstart(session):
             compileall.compile_dir(session.config.rootpath / folder, quiet=2)
 
 
-def pytest_collection_modifyitems(items):
-    """Start with the folders that have the longest files, so that no core waits for one at the end."""
-    items.sort(key=lambda item: item.path.parent.name not in ("backends", "versus"))
-
-
 def pytest_make_parametrize_id(val, argname):
     """Name bytes by their argument. Compressed bytes hold the time, and xdist's workers must collect the same ids."""
     return argname if isinstance(val, bytes) else None
