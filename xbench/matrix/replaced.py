@@ -4,6 +4,8 @@ import re
 from collections.abc import Collection
 from dataclasses import dataclass
 
+from xbench.plugins.sources import BUILT_IN
+
 # A name that is deleted in one place but lives on in another has a row for each, and there replaces itself.
 _REPLACEMENTS = {
     "csv": {
@@ -42,7 +44,6 @@ _REPLACEMENTS = {
         "caffe2/block_cursor": "cursor_per_thread",
     },
 }
-_BUILT_IN = {"tensorflow", "torch", "caffe2", "grain", "datasets", "webdataset"}
 # A baseline's name may go on with ":WORKERS" and "@ENVIRONMENT".
 _ENDING = re.compile(r"(:\d+)?(@\d+)?$")
 
@@ -61,7 +62,7 @@ def candidates(name: str, backends: Collection[str]) -> list[Replacement]:
     """List what stands for a name in each scenario. The name may lack its backend, and no `backends` means all."""
     stem = without_ending(name)
     # Such a name may be that of a plugin's pipeline.
-    if "/" not in stem and not _BUILT_IN.issuperset(backends):
+    if "/" not in stem and not set(backends).issubset(BUILT_IN):
         return []
     found = []
     for scenario, rows in _REPLACEMENTS.items():
