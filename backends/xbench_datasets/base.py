@@ -27,6 +27,8 @@ def whole(batch: Any) -> list[Any]:
 class StreamLoader(BlockLoader):
     """A DataLoader over a streaming dataset, which divides its own shards among the workers."""
 
+    dataset: datasets.IterableDataset
+
     def __init__(
         self,
         stream: datasets.IterableDataset,
@@ -35,13 +37,12 @@ class StreamLoader(BlockLoader):
         **options: Any,
     ) -> None:
         super().__init__(stream, cut, **options)
-        self.stream = stream
         self.shuffles = work.shuffle > 0
 
     def __iter__(self) -> Iterator[Any]:  # type: ignore[override]
         # `set_epoch` gives the pass a new order. It would reorder the shards of an unshuffled stream too.
         if self.shuffles:
-            self.stream.set_epoch(self.stream.epoch + 1)
+            self.dataset.set_epoch(self.dataset.epoch + 1)
         return super().__iter__()
 
 

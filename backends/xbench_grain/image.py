@@ -68,31 +68,33 @@ def pillow_threads(work: ImageWorkload) -> Any:
     return records(work).map(decode).to_iter_dataset(options).batch(work.batch_size)
 
 
+def simd_batches(dataset: Any, work: ImageWorkload) -> Any:
+    pixels.require_simd()
+    return dataset.batch(work.batch_size, batch_fn=partial(images.decode_batch, work=work, decode=pixels.with_simd))
+
+
+def simd_shares(work: ImageWorkload) -> list[Any]:
+    return [simd_batches(share, work) for share in parquet_shares(work, work.workers)]
+
+
 @backend.pipeline("image", supports=WORKER_SETTINGS, label="tuned")
 def simd_threads(work: ImageWorkload) -> Any:
     """Decode with simplejpeg and cykooz.resizer, in threads that each make whole batches."""
-    pixels.require_simd()
-    decode = partial(images.decode_batch, work=work, decode=pixels.with_simd)
     ahead = max(prefetch.tuned(work), work.workers)
     if work.format == "parquet":
-        shares = [share.batch(work.batch_size, batch_fn=decode) for share in parquet_shares(work, work.workers)]
-        return InterleaveIterDataset(
-            shares, cycle_length=work.workers, iter_buffer_size=prefetch.per_worker(ahead, work.workers)
-        )
-    batches = records(work).batch(work.batch_size, batch_fn=decode)
-    return batches.to_iter_dataset(grain.ReadOptions(num_threads=work.workers, prefetch_buffer_size=ahead))
+        each_ahead = prefetch.per_worker(ahead, work.workers)
+        return InterleaveIterDataset(simd_shares(work), cycle_length=work.workers, iter_buffer_size=each_ahead)
+    threads = grain.ReadOptions(num_threads=work.workers, prefetch_buffer_size=ahead)
+    return simd_batches(records(work), work).to_iter_dataset(threads)
 
 
 @backend.pipeline("image", supports=WORKER_SETTINGS, label="tuned")
 def simd_processes(work: ImageWorkload) -> Any:
     """Decode with simplejpeg and cykooz.resizer, in the worker processes of `mp_prefetch`."""
-    pixels.require_simd()
-    decode = partial(images.decode_batch, work=work, decode=pixels.with_simd)
     if work.format == "parquet":
-        shares = [share.batch(work.batch_size, batch_fn=decode) for share in parquet_shares(work, work.workers)]
-        batches = InterleaveIterDataset(shares, cycle_length=1)
+        batches = InterleaveIterDataset(simd_shares(work), cycle_length=1)
     else:
         no_threads = grain.ReadOptions(num_threads=0, prefetch_buffer_size=0)
-        batches = records(work).batch(work.batch_size, batch_fn=decode).to_iter_dataset(no_threads)
+        batches = simd_batches(records(work), work).to_iter_dataset(no_threads)
     ahead = prefetch.per_worker(prefetch.tuned(work), work.workers)
     return batches.mp_prefetch(grain.MultiprocessingOptions(work.workers, per_worker_buffer_size=ahead))

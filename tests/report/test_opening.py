@@ -125,6 +125,12 @@ def test_the_opening_names_who_was_left_out():
     assert missing.endswith("not compared: grain.") and refused.endswith("datasets/preloads.")
 
 
+def test_a_refusal_names_only_the_cases_that_have_it():
+    refusing = [*FIELD, C("datasets/preloads", status="unsupported")]
+    (alert,) = alerts(make_run([Contest("csv", FIELD), Contest("db", refusing)]))
+    assert alert == "Refused for LMDB, where each case says why: datasets/preloads."
+
+
 def test_sentences_and_the_table_agree_on_a_named_baseline():
     field = [C("torch/x", 1250, noise=0.05), *(C(f"grain/y{n}", noise=0.05) for n in range(9))]
     for draw in range(5):

@@ -37,6 +37,8 @@ class CaseView:
     columns: Sequence[ColumnGroup]
     # These blocks follow the table.
     evidence: Sequence[Block] = ()
+    # These sentences of the advice are about slow storage. They may join the headline of a long run.
+    storage_advice: Sequence[str] = ()
     # The contenders' work can't be equal, and the answer says how.
     is_unequal: bool = False
 

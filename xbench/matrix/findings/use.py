@@ -21,11 +21,13 @@ def _view(run: Run, case: Case) -> CaseView:
     by_first_batch = scenarios.get(case.scenario).ranking is Ranking.FIRST_BATCH
     standings = Standings(run, case, WAIT if by_first_batch else RATE)
     view = common_view(standings, case_title(run.manifest, case))
+    on_storage = storage.advice(run, standings)
     return replace(
         view,
         answer=" ".join(filter(None, [view.answer, equality.caveat(standings)])),
         is_unequal=equality.is_unequal(standings, standings.contenders),
-        advice=[*storage.advice(run, standings), *raw.advice(standings)],
+        advice=[*on_storage, *raw.advice(standings)],
+        storage_advice=on_storage,
         remarks=[*view.remarks, *notes.remarks(standings)],
         cautions=[*view.cautions, *cautions(standings, by_first_batch)],
         columns=[*view.columns, notes.shortest_step],
@@ -55,14 +57,10 @@ def _overview(manifest: Manifest, views: Sequence[CaseView]) -> Overview:
 
 def _at_the_longest_latency(views: Sequence[CaseView]) -> list[str]:
     """Return the advice on slow storage from the case that has the most to say, at the longest latency."""
-    view = max(views, key=lambda each: (each.standings.case.latency_ms, len(_on_storage(each))))
-    sentences = _on_storage(view)
-    return [f"{view.title}: {' '.join(sentences)}"] if sentences else []
-
-
-def _on_storage(view: CaseView) -> list[str]:
-    on_cursors = raw.advice(view.standings)
-    return [sentence for sentence in view.advice if sentence not in on_cursors]
+    view = max(views, key=lambda each: (each.standings.case.latency_ms, len(each.storage_advice)))
+    if not view.storage_advice:
+        return []
+    return [f"{view.title}: {' '.join(view.storage_advice)}"]
 
 
 def _method(manifest: Manifest) -> dict[str, str]:

@@ -105,17 +105,26 @@ def _left_out(manifest: Manifest, views: Sequence[CaseView], overview: Overview)
     missing = [backend.key for backend in manifest.backends if backend.status == "unavailable"]
     if missing:
         alerts.append(f"Not installed, and so not compared: {listed(missing)}.")
-    refused: dict[str, None] = {}
-    for result in _results(overview.leading):
-        if result.status == "unsupported" and result.entry.status == "ok":
-            refused[result.name] = None
-    if refused:
-        alerts.append(f"Refused, for the reasons that each case gives: {listed(refused, most=3)}.")
+    alerts += _refused(overview.leading)
     faults = Counter(result.status for result in _results(views) if result.status in FAULTS)
     if faults:
         tally = words.tally(faults.items())
         alerts.append(f"Some entries are not ranked because of faults: {tally}. Each case gives the reasons.")
     return alerts
+
+
+def _refused(views: Sequence[CaseView]) -> list[str]:
+    """Name the entries that were refused, and in which cases, since they may be ranked in the others."""
+    names: dict[str, None] = {}
+    titles: dict[str, None] = {}
+    for view in views:
+        for result in view.standings.results:
+            if result.status == "unsupported" and result.entry.status == "ok":
+                names[result.name] = None
+                titles[view.title] = None
+    if not names:
+        return []
+    return [f"Refused for {listed(titles, most=3)}, where each case says why: {listed(names, most=3)}."]
 
 
 def _results(views: Sequence[CaseView]) -> list[Result]:

@@ -41,7 +41,8 @@ _INTERLEAVING = Grid(
     (
         "tensorflow/flat_map_batch_decode",
         "tensorflow/interleave_map_and_batch",
-        "torch/arrow_workers",
+        # Like the other three, this has one shuffle buffer. A buffer in each worker would mix less.
+        "torch/arrow_blocks",
         "caffe2/line_cursor",
     ),
     question=3,
