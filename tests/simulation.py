@@ -98,7 +98,7 @@ class InProcessTrial:
     def freeze(self):
         pass
 
-    thaw = close = has_an_accelerator_open = freeze
+    thaw = close = has_an_accelerator_open = has_a_worker_outside_its_group = freeze
 
 
 class Simulation:

@@ -15,7 +15,8 @@ import stat
 import struct
 import sys
 import time
-from collections.abc import Collection, Iterator
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from functools import cache
 from pathlib import Path
@@ -107,7 +108,8 @@ def has_yet_to_stop(pid: int, group: int) -> bool:
 
 def _stat_fields(pid: int) -> list[bytes]:
     """Read the fields after the command's name, which may itself hold spaces and brackets."""
-    return Path(f"/proc/{pid}/stat").read_bytes().rpartition(b")")[2].split()
+    with open(f"/proc/{pid}/stat", "rb", buffering=0) as file:
+        return file.read().rpartition(b")")[2].split()
 
 
 def allow_most_open_files() -> None:
@@ -215,7 +217,7 @@ def lock(path: Path, *, shared: bool = False, wait: bool = True) -> Iterator[Non
 
 
 def session(leader: int) -> list[int]:
-    """List the processes of a session: a trial, and all that it has started."""
+    """List the processes of a session: a trial, and all that it has started but for any that left."""
     members = []
     for name in os.listdir("/proc"):
         try:
@@ -224,6 +226,49 @@ def session(leader: int) -> list[int]:
         except OSError:
             continue
     return members
+
+
+def _parent(pid: int) -> int | None:
+    try:
+        return int(_stat_fields(pid)[1])
+    except (OSError, IndexError):
+        return None
+
+
+# A trial asks while its clock runs, and ends too soon for a process id to be used again.
+_remembered_parent = cache(_parent)
+
+
+def process_tree(leader: int, parent_of: Callable[[int], int | None] = _parent) -> list[int]:
+    """List the processes of a session, and of every session that they have started in turn."""
+    sessions: dict[int, list[int]] = defaultdict(list)
+    for name in os.listdir("/proc"):
+        try:
+            if name.isdigit():
+                sessions[os.getsid(int(name))].append(int(name))
+        except OSError:
+            continue
+    started_by: dict[int | None, list[int]] = defaultdict(list)
+    for number, members in sessions.items():
+        # A daemon's session has lost its leader.
+        eldest = number if number in members else members[0]
+        started_by[parent_of(eldest)].append(number)
+
+    found = sessions.pop(leader, [])
+    # The list grows as it is walked.
+    for pid in found:
+        for number in started_by[pid]:
+            found += sessions.pop(number, [])
+    return found
+
+
+def has_left_group(pid: int, group: int) -> bool:
+    """Tell whether a process is in another group, and has not ended."""
+    try:
+        state, _, own_group = _stat_fields(pid)[:3]
+    except (OSError, ValueError):
+        return False
+    return int(own_group) != group and state != b"Z"
 
 
 def session_cpu_seconds() -> float:
@@ -256,7 +301,7 @@ def _descendants() -> set[int]:
         os.waitid(os.P_ALL, 0, os.WEXITED | os.WNOHANG | os.WNOWAIT)
     except ChildProcessError:
         return set()
-    return set(session(os.getpid())) - {os.getpid()}
+    return set(process_tree(os.getpid(), _remembered_parent)) - {os.getpid()}
 
 
 def bytes_read(pid: int) -> int | None:

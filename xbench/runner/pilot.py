@@ -22,8 +22,6 @@ from xbench.trial.failures import Failure
 # An entry may be its backend's best if the pilot puts it this near the best, and among this many.
 _NEAR_THE_BEST = 0.8
 _MOST_LEADERS = 2
-# Trials that take turns must fit in memory together, this many times over.
-_MEMORY_MARGIN = 1.5
 _PILOT_S = 0.1
 # A first pass that is shorter than this is only a warm-up.
 _LONG_PASS_S = 1
@@ -144,7 +142,7 @@ def _reason_for_solo(case: Case, study: Study, contenders: Sequence[Contender], 
     if len(contenders) < 2:
         return "there is no other entry to take turns with"
     memory_mb = sum(contender.proof.peak_memory_mb or 0 for contender in contenders)
-    if _MEMORY_MARGIN * memory_mb > available_mb:
+    if not pilot.fits(memory_mb, available_mb):
         return "the entries don't fit in memory together"
     return None
 

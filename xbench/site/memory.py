@@ -58,7 +58,7 @@ class Peak:
         self.start_method = ""
 
     def sample(self, trial: int) -> None:
-        members = linux.session(trial)
+        members = linux.process_tree(trial)
         self._note_start_method(trial, members)
         before = _usage(self.host)
         if self.alone is None or before is None:
@@ -77,7 +77,7 @@ class Peak:
 
         after = _usage(self.host)
         # A fork or an exit in mid-sample changes everyone's share of the import, and the sum is then off by far.
-        if after is None or abs(before.held - after.held) >= 2 or members != linux.session(trial):
+        if after is None or abs(before.held - after.held) >= 2 or members != linux.process_tree(trial):
             return
         self.held_mb = max(self.held_mb or 0, held + after.held)
         self.mapped_mb = max(self.mapped_mb or 0, mapped + after.mapped)

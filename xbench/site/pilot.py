@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from xbench.results.model import Entry
-from xbench.site.memory import Growth
+from xbench.site import memory
 from xbench.site.player import Player
 from xbench.site.schedule import Schedule
 from xbench.site.stage import Stage
@@ -23,6 +23,8 @@ LEAST_CORES = 0.9
 MOST_GAIN = 1.1
 # A noisy moment can make any entry seem to wait, but not in all of these probes.
 _PROBE_S = (0.1, 0.3, 0.6)
+# Trials that take turns must fit in memory together, this many times over.
+_MEMORY_MARGIN = 1.5
 
 
 @dataclass(frozen=True)
@@ -63,7 +65,7 @@ class _Probe(Player):
         """Time its schedule, and note anything that rules out turns."""
         if self.failure:
             return None
-        growth = Growth()
+        growth = memory.Growth()
         self.trial.on_watch = partial(self._watch, growth)
         timing = self.call(TrialServer.time, self.schedule.goal)
         self.trial.on_watch = None
@@ -73,15 +75,17 @@ class _Probe(Player):
             self.growth_bytes = growth.steady_bytes(timing.further_batches)
         if timing.may_tune_itself:
             self.why_solo = "keeps several threads busy, and an autotuner would count frozen time as their work"
-        self._look_for_an_accelerator()
+        self._look_for_work_while_frozen()
         return timing
 
-    def _watch(self, growth: Growth) -> None:
+    def _watch(self, growth: memory.Growth) -> None:
         growth.sample(self.trial.pid, self.trial.counters.cells[RECORDS])
-        # A worker that has an accelerator open may end with its pass.
-        self._look_for_an_accelerator()
+        # A worker may end with its pass.
+        self._look_for_work_while_frozen()
 
-    def _look_for_an_accelerator(self) -> None:
+    def _look_for_work_while_frozen(self) -> None:
+        if self.trial.has_a_worker_outside_its_group():
+            self.why_solo = "has a worker outside its process group, which would work on while the rest are frozen"
         if self.trial.has_an_accelerator_open():
             self.why_solo = "has a GPU or another accelerator open, which would work on while its process is frozen"
 
@@ -98,10 +102,16 @@ def waits(alone: float, in_turns: float | None) -> bool:
     return in_turns is not None and in_turns > MOST_GAIN * alone
 
 
+def fits(held_mb: float, available_mb: float) -> bool:
+    """Tell whether trials that hold so much in all may be alive at once."""
+    return _MEMORY_MARGIN * held_mb <= available_mb
+
+
 def run(
     stage: Stage[TrialServer], entries: Sequence[Entry], schedules: Sequence[Schedule], may_take_turns: bool
 ) -> list[PilotReading | Failure]:
     """Time each entry alone. If they may take turns, their cores are probed too, up to the first that waits."""
+    available_mb = memory.available_mb()
     with ExitStack() as trials:
         probes = []
         for entry, schedule in zip(entries, schedules, strict=True):
@@ -114,6 +124,9 @@ def run(
                 continue
             probe.build_s = built.build_s
             probe.alone = timing
+            # A proof makes one epoch, so only now is a shuffle buffer full that holds more than the data.
+            if may_take_turns and not fits(available_mb - memory.available_mb(), available_mb):
+                probe.why_solo = "and the other entries don't fit in memory together"
             if probe.why_solo:
                 may_take_turns = False
             if may_take_turns:

@@ -21,6 +21,7 @@ from xbench.site.hosts import Host
 from xbench.trial import accelerators
 from xbench.trial.counters import EPOCH_BEGAN, FROZEN, IS_ENDING, PASSES, RECORDS, SKIPPED, SharedCounters
 from xbench.trial.failures import Failure
+from xbench.trial.host import is_cleaner
 from xbench.trial.server import Call, Checkpoint, Server, Spec, TrialServer
 from xbench.trial.writes import Writes, named
 
@@ -118,7 +119,14 @@ class TrialProcess(Generic[Server]):
 
     def has_an_accelerator_open(self) -> bool:
         # A framework that is shown no GPU may still have opened the driver, to look for one.
-        return self.host.sees_gpus and accelerators.is_one_open(linux.session(self.pid))
+        return self.host.sees_gpus and accelerators.is_one_open(linux.process_tree(self.pid))
+
+    def has_a_worker_outside_its_group(self) -> bool:
+        """Tell whether a freeze, which stops the trial's process group, would leave a worker running."""
+        for pid in linux.process_tree(self.pid):
+            if linux.has_left_group(pid, self.pid) and not is_cleaner(pid):
+                return True
+        return False
 
     def freeze(self) -> None:
         """Stop the trial, and then its clock.

@@ -76,6 +76,8 @@ def _fork(source: Source, loaded: object, spec: Spec, runner: Connection) -> int
     if pid == 0:
         try:
             os.setsid()
+            # A worker that becomes a daemon stays in the trial's process tree, and so is measured.
+            linux.adopt_orphans()
             runner.close()
             signal.signal(signal.SIGTERM, signal.SIG_DFL)
             if spec.mount:
@@ -98,12 +100,16 @@ def kill_session(leader: int) -> None:
             os.kill(pid, signal.SIGKILL)
 
 
+def is_cleaner(pid: int) -> bool:
+    command = procfs.read(f"/proc/{pid}/cmdline")
+    return any(part in command for part in _CLEANERS)
+
+
 def _without_cleaners(pids: Iterable[int]) -> list[int]:
     """Leave out the cleaners, and wake them in case they were frozen."""
     others = []
     for pid in pids:
-        command = procfs.read(f"/proc/{pid}/cmdline")
-        if any(part in command for part in _CLEANERS):
+        if is_cleaner(pid):
             with suppress(ProcessLookupError):
                 os.kill(pid, signal.SIGCONT)
         else:
