@@ -15,6 +15,7 @@ from xbench.core.settings import Role
 from xbench.core.workloads.base import Workload
 from xbench.datasets import cache, generate
 from xbench.datasets.generate import Recipe
+from xbench.datasets.intake import sampling
 from xbench.proofs.stage import DataStage
 from xbench.results.model import Case, DatasetInfo, Entry
 from xbench.scenarios.base import Scenario
@@ -82,6 +83,9 @@ class ScenarioStage(DataStage):
         dataset = slice_of(self.dataset, records, shards)
         assert dataset
         return replace(self, dataset=dataset)
+
+    def hidden_imbalance(self, records: int, readers: int) -> float:
+        return sampling.hidden_imbalance(self.dataset, self.sampled(records).dataset, readers)
 
     def places(self) -> list[str]:
         return [self.scenario.place(self.dataset)]

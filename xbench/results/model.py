@@ -69,6 +69,8 @@ class BackendInfo:
     is_built_in: bool = False
     # The `problem` without the text of any exception. None in runs that were stored before it was recorded.
     public_problem: str | None = None
+    # A built-in backend has a digest of each of its modules, and of the readers that it shares, by the module's name.
+    module_digests: dict[str, str] = field(default_factory=dict)
 
     @property
     def key(self) -> str:
@@ -318,6 +320,8 @@ class Pilot:
     # fair, or from a sample of so many records.
     spans_many_files: bool = False
     sample_records: int | None = None
+    # The busiest of its readers may have this many times the share of the real data that it has of the sample.
+    hidden_imbalance: float | None = None
     # Its pass was cut off, and its memory had grown steadily by this many bytes, as it does while a cache fills.
     growth_bytes: int | None = None
 

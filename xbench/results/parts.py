@@ -11,7 +11,7 @@ from enum import Enum, auto
 from statistics import fmean
 
 from xbench.results import arrivals, statistics
-from xbench.results.model import Trial
+from xbench.results.model import Case, Trial
 from xbench.results.result import Result
 
 # A change counts if it is surely past the first of these factors, or seems to be past the second.
@@ -22,6 +22,7 @@ _COMPARISONS = 5
 # A start is long if it takes this share of the pass, or of the timed part where the pass's length is unknown.
 _LONG_START_OF_PASS = 1 / 10
 _LONG_START_OF_PART = 1 / 5
+_MOST_START_UP = 0.999
 _LEAST_ARRIVALS = 5
 # The emulator can use one core at most. Past this, a reader waits for its work as much as for the latency.
 _MOST_EMULATOR_CORES = 0.5
@@ -60,6 +61,19 @@ class Doubt:
 
 def doubt_about(result: Result, rivals: Sequence[Result] = ()) -> Doubt | None:
     return _about_storage(result, rivals) or _about_part(result, rivals)
+
+
+def possible_correction(result: Result, case: Case) -> float:
+    """Return the factor by which the true rate may differ from the measured one. A verdict must hold at both."""
+    if result.pilot and result.pilot.hidden_imbalance:
+        return 1 / result.pilot.hidden_imbalance
+    # Generated records stand for a long epoch, in which the start of a pass would count for nothing.
+    if case.stands_for_a_long_epoch and result.timed[0].span in ("passes", "part"):
+        one_batch = case.batch_size * case.ranks / (result.records or 1)
+        start_up = (result.pass_start_s or 0) / result.pass_s - one_batch
+        if start_up > statistics.MARGIN:
+            return 1 / (1 - min(start_up, _MOST_START_UP))
+    return 1
 
 
 def _about_storage(result: Result, rivals: Sequence[Result]) -> Doubt | None:

@@ -8,7 +8,7 @@ from statistics import fmean
 from xbench.results import statistics
 from xbench.results.metrics import EPOCH, RATE, UTILISATION, WAIT, Metric
 from xbench.results.model import Case, Entry, Manifest, planned_rounds
-from xbench.results.parts import Doubt, doubt_about
+from xbench.results.parts import Doubt, doubt_about, possible_correction
 from xbench.results.result import EntryRole, Result, best_first, best_of_each_backend, ratio, results_of
 from xbench.results.run import Run
 from xbench.results.statistics import Estimate, Family
@@ -155,11 +155,19 @@ class Standings:
         key = one, other, metric, family
         if key not in self._comparisons:
             estimate = ratio(one, other, family, metric)
-            if self.doubts([one, other], metric):
+            if self.doubts([one, other], metric) or self._may_be_biased(estimate, one, other, metric):
                 self._comparisons[key] = Comparison(estimate, "inconclusive")
             else:
                 self._comparisons[key] = self._judge(estimate, family)
         return self._comparisons[key]
+
+    def _may_be_biased(self, estimate: Estimate | None, one: Result, other: Result, metric: Metric) -> bool:
+        """Tell whether a possible correction to either rate would change the verdict."""
+        if estimate is None or metric is not self.speed:
+            return False
+        factors = (1, possible_correction(one, self.case), 1 / possible_correction(other, self.case))
+        verdicts = {statistics.verdict(estimate.times(factor), self.least_rounds) for factor in factors}
+        return len(verdicts) > 1
 
     def _judge(self, estimate: Estimate | None, family: Family) -> Comparison:
         if estimate is None or self.has_too_few_records:

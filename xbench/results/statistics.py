@@ -36,6 +36,9 @@ class Estimate:
     def reciprocal(self) -> "Estimate":
         return replace(self, value=1 / self.value, low=1 / self.high, high=1 / self.low)
 
+    def times(self, factor: float) -> "Estimate":
+        return replace(self, value=self.value * factor, low=self.low * factor, high=self.high * factor)
+
 
 @dataclass(frozen=True)
 class Family:

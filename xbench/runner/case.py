@@ -6,6 +6,7 @@ from functools import partial
 
 from xbench.core.errors import XbenchError
 from xbench.results.model import FAULTS, Case, DatasetInfo, Entry, Trial, planned_rounds
+from xbench.results.statistics import MARGIN
 from xbench.runner.budget import Budget
 from xbench.runner.experiment import Experiment
 from xbench.runner.journal import Journal, remaining_entries, rounds_done, steps_left
@@ -76,7 +77,20 @@ class CaseRun:
         pilot = partial(
             run_pilot, self.sites[0], self.case, self.study, self.dataset, self._contenders(), self._limit_s()
         )
-        self._record(undisturbed(pilot), "pilot")
+        probes = undisturbed(pilot)
+        self._record(list(map(self._with_imbalance, probes)), "pilot")
+
+    def _with_imbalance(self, probe: Trial) -> Trial:
+        """Add to an entry's pilot any imbalance between its readers that its sample would hide."""
+        entry = next(entry for entry in self.case.entries if entry.name == probe.entry)
+        readers = (entry.workers or 1) * self.case.ranks
+        if readers == 1 or not (probe.pilot and probe.pilot.sample_records):
+            return probe
+        self._record([], "drawing a sample")
+        imbalance = self.sites[0].hidden_imbalance(self.case, probe.pilot.sample_records, readers)
+        if imbalance <= 1 + MARGIN:
+            return probe
+        return replace(probe, pilot=replace(probe.pilot, hidden_imbalance=imbalance))
 
     def _make_sample(self) -> None:
         sizes = {probe.pilot.sample_records for probe in self._trials("probe").values() if probe.pilot}

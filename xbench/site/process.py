@@ -123,10 +123,8 @@ class TrialProcess(Generic[Server]):
 
     def has_a_worker_outside_its_group(self) -> bool:
         """Tell whether a freeze, which stops the trial's process group, would leave a worker running."""
-        for pid in linux.process_tree(self.pid):
-            if linux.has_left_group(pid, self.pid) and not is_cleaner(pid):
-                return True
-        return False
+        outside = [pid for pid in linux.process_tree(self.pid) if linux.has_left_group(pid, self.pid)]
+        return not all(map(is_cleaner, outside))
 
     def freeze(self) -> None:
         """Stop the trial, and then its clock.

@@ -123,6 +123,9 @@ class Site:
         """Put a sample of the case's data in this machine's cache, so that no trial has to wait for it."""
         self._stages[case.name].sampled(records)
 
+    def hidden_imbalance(self, case: Case, records: int, readers: int) -> float:
+        return self._stages[case.name].hidden_imbalance(records, readers)
+
     def check_data(self, case: Case, after_a_fault: bool) -> None:
         """Raise XbenchError if the case's data has changed since it was prepared."""
         conditions.require_unchanged(self._file_states[case.name])

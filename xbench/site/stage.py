@@ -66,6 +66,10 @@ class Stage(ABC, Generic[Server]):
         """Return the stage on a fair sample of so many of its records, which is made if it is not in the cache."""
         return self
 
+    def hidden_imbalance(self, records: int, readers: int) -> float:
+        """Return how many times slower so many readers may be on the data than on its sample of so many records."""
+        return 1
+
     def shares_disk_with_cache(self) -> bool:
         """Tell whether a sample would be read from the same storage as the data."""
         return False

@@ -1,5 +1,7 @@
 """Drawing a fair sample of a dataset, which is timed where a whole pass would take too long."""
 
+import json
+import os
 import pickle
 import random
 import tempfile
@@ -8,6 +10,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, BinaryIO, Protocol, Self, TypeVar
 
+import numpy as np
+
+from xbench.core.dataset import Dataset
+
+_RUN_BYTES = "run_bytes.json"
 _MOST_RUNS = 4096
 _GOLDEN_RATIO = (1 + 5**0.5) / 2
 
@@ -29,7 +36,7 @@ class Sample:
     dataset_records: int
     records: int
     shards: int
-    # The runs wait in a temporary file here, so that memory stays flat.
+    # This is the sample's folder in the cache. The runs wait in a temporary file there, so that memory stays flat.
     scratch: Path
 
     def runs(self) -> list[range]:
@@ -56,9 +63,11 @@ class Sample:
         runs = self.runs()
         with tempfile.TemporaryFile(dir=self.scratch) as file:
             offsets: list[list[int]] = [[] for _ in runs]
+            run_bytes = [0] * len(runs)
             for index, piece in _pieces(blocks, runs):
                 offsets[index].append(file.tell())
-                pickle.dump(detach(piece), file)
+                run_bytes[index] += file.write(pickle.dumps(detach(piece)))
+            (self.scratch / _RUN_BYTES).write_text(json.dumps(run_bytes))
 
             # Neighbours in this order lie far apart, and any number of them cover the dataset evenly.
             order = sorted(range(len(runs)), key=lambda index: index * _GOLDEN_RATIO % 1)
@@ -67,6 +76,23 @@ class Sample:
                 start = shard * len(runs) // shards
                 stop = (shard + 1) * len(runs) // shards
                 yield _load(file, [offsets[index] for index in order[start:stop]])
+
+
+def hidden_imbalance(dataset: Dataset, sample: Dataset, readers: int) -> float:
+    """Return the busiest reader's share of the data's bytes over its share of the sample's, which is even throughout.
+
+    Readers may split the records into ranges, or take the files in turn. The worse of the two counts.
+    """
+    run_bytes = np.array(json.loads(Path(sample.hashes).with_name(_RUN_BYTES).read_text()))
+    ranges = np.array_split(run_bytes, min(readers, len(run_bytes)))
+    by_ranges = max(each.mean() for each in ranges) / run_bytes.mean()
+    by_files = _largest_share(dataset.files, readers) / _largest_share(sample.files, readers)
+    return float(max(by_ranges, by_files))
+
+
+def _largest_share(files: list[str], readers: int) -> float:
+    sizes = list(map(os.path.getsize, files))
+    return max(sum(sizes[reader::readers]) for reader in range(readers)) / sum(sizes)
 
 
 def _pieces(blocks: Iterable[Block], runs: list[range]) -> Iterator[tuple[int, Block]]:

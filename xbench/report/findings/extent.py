@@ -40,7 +40,21 @@ def how_drawn(standings: Standings) -> list[str]:
     if not ways:
         return []
     clauses = [f"{_whose(results, standings)} read {way}" for way, results in ways.items()]
-    return [f"A pass was too long to time whole, so {'; '.join(clauses)}."]
+    return [f"A pass was too long to time whole, so {'; '.join(clauses)}.", *_imbalance(standings)]
+
+
+def _imbalance(standings: Standings) -> list[str]:
+    factors = {}
+    for result in standings.rivals:
+        if result.pilot and result.pilot.hidden_imbalance:
+            factors[result] = result.pilot.hidden_imbalance
+    if not factors:
+        return []
+    return [
+        f"The data is less even than its sample, so {words.names(factors)} may take up to "
+        f"{words.times(max(factors.values()))} as long if workers split it by ranges or by files. No verdict is given "
+        "that this could change; for one, raise --pass-seconds until a whole pass fits."
+    ]
 
 
 def _whose(results: Sequence[Result], standings: Standings) -> str:
