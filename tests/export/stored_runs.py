@@ -47,7 +47,7 @@ def planned(backend, scenario, settings, data=None):
         baseline=None,
         study=study.saved(),
         plan=[replace(case, entries=entries)],
-        backends=[BackendInfo(backend, pipelines=pipelines)],
+        backends=[BackendInfo(backend, pipelines=pipelines, module_digests={"an_unused_module": "0"})],
         machines=[],
         versions={},
         datasets={},

@@ -107,6 +107,21 @@ def test_a_run_of_the_release_is_exported_with_a_warning_that_its_source_has_cha
     assert output_of(done.stdout, tmp_path) == "2000\n"
 
 
+def test_an_edit_outside_a_built_in_pipelines_functions_is_noticed(tmp_path):
+    run = measure(tmp_path / "run", "caffe2", pipelines="cursor")
+    (backend,) = run.manifest.backends
+
+    def warnings(digests):
+        run.manifest.backends[0] = replace(backend, module_digests=digests)
+        return " ".join(export(run, "caffe2/cursor").warnings)
+
+    assert not warnings(backend.module_digests | {"xbench.formats.parquet": "unused"})
+    for module in ("xbench_caffe2.db", "xbench.formats.lmdb"):
+        assert module in backend.module_digests
+        assert f"The change is in {module}." in warnings(backend.module_digests | {module: "older"})
+    assert "may have changed" in warnings({})
+
+
 def test_an_entry_in_several_cases_needs_a_case():
     done = cli("export", RELEASED, "caffe2/cursor")
     assert (done.returncode, done.stdout) == (2, "")

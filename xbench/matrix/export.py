@@ -17,6 +17,7 @@ from xbench.plugins.loading import GROUP, BackendSource
 from xbench.plugins.sources import installed, is_file, sources
 from xbench.results.model import BackendInfo, Case, Entry, Manifest
 from xbench.trial import shipping
+from xbench.trial.source_files import file_digest
 
 _CALLING = """
 {workload}
@@ -111,14 +112,22 @@ def _built_in(case: Case, entry: Entry) -> tuple[Bundle, str]:
 
 
 def _changes_to_built_in(bundle: Bundle, stored: BackendInfo, case: Case, entry: Entry, version: str) -> list[str]:
-    """Compare with the stored source, since a built-in backend's digest leaves out the readers that it shares."""
+    """Compare the pipeline's functions with the stored source, and then each of its modules with the stored digest."""
     pipeline = stored.pipeline(case.scenario, entry.pipeline)
     assert pipeline
     today = "\n".join(module.text for module in bundle.modules.values())
     measured = [pipeline.source, *(stored.helpers[name] for name in pipeline.helpers)]
-    if all(source in today for source in measured):
-        return []
-    return [f"{changes.CHANGED} The run's report has the source that xbench {version} measured."]
+    if not all(source in today for source in measured):
+        return [f"{changes.CHANGED} The run's report has the source that xbench {version} measured."]
+    if not stored.module_digests:
+        return [changes.UNCHECKED]
+    edited = []
+    for name, module in bundle.modules.items():
+        if name in stored.module_digests and stored.module_digests[name] != file_digest(module.file):
+            edited.append(name)
+    if edited:
+        return [f"{changes.CHANGED} The change is in {', '.join(edited)}."]
+    return []
 
 
 def _require_libraries(bundle: Bundle, entry: Entry) -> None:

@@ -5,13 +5,18 @@ import inspect
 import sys
 import textwrap
 from collections.abc import Iterator
+from importlib.util import find_spec
+from pathlib import Path
 from types import ModuleType
 from typing import Any
 
 from xbench.plugins.backend import Backend
 from xbench.results.model import BackendInfo, PipelineInfo
-from xbench.trial.source_files import source_digest
+from xbench.trial.source_files import file_digest, source_digest
 from xbench.trial.versions import versions_of
+
+# The built-in backends share this code.
+_SHARED = ("xbench.formats", "xbench_dataloader")
 
 
 def describe(backend: Backend) -> BackendInfo:
@@ -46,6 +51,22 @@ def describe(backend: Backend) -> BackendInfo:
     )
 
 
+def module_digests(backend: Backend) -> dict[str, str]:
+    """Digest each module of a built-in backend and of the readers that it shares, even one that is imported later."""
+    digests = {}
+    homes = {_package(each.function) for each in backend._pipelines.values()}
+    for package in [*sorted(homes), *_SHARED]:
+        spec = find_spec(package)
+        assert spec and spec.origin
+        origin = Path(spec.origin)
+        digests[package] = file_digest(origin)
+        if origin.name == "__init__.py":
+            for file in sorted(set(origin.parent.rglob("*.py")) - {origin}):
+                parts = file.relative_to(origin.parent).with_suffix("").parts
+                digests[".".join([package, *parts]).removesuffix(".__init__")] = file_digest(file)
+    return digests
+
+
 def _home(thing: Any) -> str:
     """Return the name of the module that defines a thing."""
     if isinstance(thing, ModuleType):
@@ -59,7 +80,7 @@ def _package(thing: Any) -> str:
 
 
 def _is_ours(module: str, homes: set[str]) -> bool:
-    return module.partition(".")[0] in homes or module.startswith(("xbench.formats", "xbench_dataloader"))
+    return module.partition(".")[0] in homes or module.startswith(_SHARED)
 
 
 class _Sources:

@@ -8,7 +8,7 @@ from pathlib import Path
 from types import ModuleType
 
 from xbench.plugins.backend import Backend
-from xbench.plugins.describe import describe
+from xbench.plugins.describe import describe, module_digests
 from xbench.results.model import BackendInfo
 from xbench.trial import shipping, user_code
 from xbench.trial.failures import Failure, backend_failure_of
@@ -42,6 +42,8 @@ class BackendSource(Source):
             # A notebook's backend has no file to digest.
             texts = [pipeline.source for pipeline in info.pipelines]
             info = replace(info, source_digest=text_digest([*texts, *info.helpers.values()]))
+        if self.is_built_in():
+            info = replace(info, module_digests=module_digests(backend))
         functions = {key: pipeline.function for key, pipeline in backend._pipelines.items()}
         return LoadedBackend(functions, backend._start, backend._drain), info
 

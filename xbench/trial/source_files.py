@@ -22,6 +22,10 @@ def source_digest(packages: Iterable[str]) -> str:
     return xxh3_64(b"\0".join(sorted(contents))).hexdigest()
 
 
+def file_digest(file: str | Path) -> str:
+    return xxh3_64(Path(file).read_bytes()).hexdigest()
+
+
 def text_digest(texts: Iterable[str]) -> str:
     return xxh3_64("\0".join(texts).encode(errors="replace")).hexdigest()
 
