@@ -74,6 +74,47 @@ def test_entries_are_matched_by_name_and_judged_new_over_old():
     assert ratio.low < 0.5 < ratio.high
 
 
+def edited(run, name):
+    for number, backend in enumerate(run.manifest.backends):
+        if backend.name == name:
+            run.manifest.backends[number] = replace(backend, helpers={"mine.read": "def read(work): ..."})
+    return run
+
+
+@pytest.mark.parametrize(
+    ("rate", "control", "outcome", "status"),
+    [
+        pytest.param(800, 800, "inconclusive", 0, id="the machine slowed"),
+        pytest.param(1250, 1250, "inconclusive", 0, id="the machine sped up"),
+        pytest.param(1000, 1250, "inconclusive", 0, id="a faster machine hid a fall"),
+        pytest.param(640, 800, "slower", 1, id="the entry slowed as well"),
+        pytest.param(800, 1000, "slower", 1, id="the entry alone slowed"),
+        pytest.param(300, 300, "slower", 1, id="more than a machine drifts"),
+    ],
+)
+def test_a_change_counts_only_beyond_that_of_unchanged_code(rate, control, outcome, status):
+    old = one_case(C("a/x"), C("b/y"))
+    new = edited(one_case(C("a/x", rate), C("b/y", control)), "a")
+    assert outcomes(compare(old, new))["a/x"] == outcome
+    assert compare(old, new, 10).exit_status == status
+
+
+def test_unchanged_code_on_a_slower_machine_passes_and_says_why(xbench_compare):
+    old, new = one_case(C("a/x"), C("b/y")), one_case(C("a/x", 800), C("b/y", 800))
+    status, text, document, _ = xbench_compare(old, new, 10)
+    assert status == 0 and "may be drift" in text
+    assert document["entries"][0]["drift"] == pytest.approx(0.8, abs=0.01)
+
+
+def test_a_fall_that_no_unchanged_code_can_tell_from_drift_gives_no_answer():
+    old = one_case(C("a/x"), C("a/y"))
+    new = edited(one_case(C("a/x", 800), C("a/y")), "a")
+    assert outcomes(compare(old, new)) == {"a/x": "inconclusive", "a/y": "equivalent"}
+    gated = compare(old, new, 10)
+    assert gated.exit_status == 2 and "drift" in gated.problem
+    assert gated.detectable_falls[0] == pytest.approx(0.4, abs=0.01)
+
+
 def test_rounds_of_separate_runs_are_not_paired():
     # The same draws in both, which pairing would cancel to an interval of no width.
     ratio = compare(one_case(C("a/x", noise=0.2)), one_case(C("a/x", noise=0.2))).rates[0].ratio
@@ -142,7 +183,7 @@ def test_the_row_the_footer_and_the_exit_status_agree(xbench_compare, now, statu
 
 @pytest.mark.parametrize(("rate", "rounds", "percent"), [(970, 5, 2), (500, 3, 10)])
 def test_a_row_that_fails_the_gate_says_so_whatever_its_verdict_without_one(rate, rounds, percent):
-    old, new = one_case(C("a/x"), rounds=rounds), one_case(C("a/x", rate), rounds=rounds)
+    old, new = one_case(C("a/x"), C("b/y"), rounds=rounds), one_case(C("a/x", rate), C("b/y"), rounds=rounds)
     assert outcomes(compare(old, new))["a/x"] in ("equivalent", "inconclusive")
     assert outcomes(compare(old, new, percent))["a/x"] == "too slow"
 
@@ -237,7 +278,7 @@ def test_the_detectable_fall_grows_with_the_scatter_the_entries_and_the_percenta
         run = one_case(C("a/x", noise=0.1), *(C(f"a/y{number}") for number in range(others)))
         return compare(run, run, percent).detectable_falls[0]
 
-    assert fall(0, 10) < fall(20, 10) < 0.5 < fall(0, 50)
+    assert fall(1, 10) < fall(20, 10) < 0.5 < fall(1, 50)
     run = one_case(C("a/x", noise=0), C("a/y", noise=0), C("a/z", noise=0.2))
     _, text, document, _ = xbench_compare(run, run, 10)
     worst = document["entries"][2]["detectable_fall_percent"]

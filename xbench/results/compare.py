@@ -1,17 +1,22 @@
 """Compares two runs. Their rounds have nothing in common, so every interval is unpaired."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import product
 from pathlib import PurePath
+from statistics import median
 
 from xbench.results import differences, statistics
-from xbench.results.comparison import ComparedEntry, DataMatch, EntryOutcome, Rates, RunComparison
+from xbench.results.comparison import MOST_DRIFT, ComparedEntry, DataMatch, EntryOutcome, Rates, RunComparison
+from xbench.results.metrics import RATE
 from xbench.results.model import Case, Entry, Manifest, planned_rounds
 from xbench.results.parts import doubt_about
 from xbench.results.power import detectable_fall
 from xbench.results.result import Result, results_of
 from xbench.results.run import Run
 from xbench.results.standings import has_too_few_records
+
+_CHANGES = {EntryOutcome.TOO_SLOW, EntryOutcome.SLOWER, EntryOutcome.SLOWER_ALLOWED, EntryOutcome.FASTER}
 
 
 @dataclass(frozen=True)
@@ -24,12 +29,23 @@ class _Pair:
     new: Result | None
     # The reason why its case can't be compared, if there is one.
     mismatch: str | None
+    runs_the_same_code: bool
 
     @property
     def is_ranked_in_both(self) -> bool:
         if self.mismatch is not None:
             return False
         return _status(self.old) == "ok" and _status(self.new) == "ok"
+
+    @cached_property
+    def is_doubted(self) -> bool:
+        assert self.old and self.new
+        return bool(doubt_about(self.old) or doubt_about(self.new))
+
+    @property
+    def is_a_control(self) -> bool:
+        """Tell whether an entry that both runs ranked is unchanged, so that a change in its rate is the machine's."""
+        return self.runs_the_same_code and not self.is_doubted and _data_match(self) is not DataMatch.DIFFERENT
 
 
 def compare(old: Run, new: Run, percent: float | None = None) -> RunComparison:
@@ -46,7 +62,7 @@ def compare(old: Run, new: Run, percent: float | None = None) -> RunComparison:
         rates = data = None
         reason = ""
         if pair.is_ranked_in_both:
-            outcome, rates = _judge(pair, new.manifest, comparisons, percent)
+            outcome, rates = _judge(pair, _drift(pair, pairs), new.manifest, comparisons, percent)
             data = _data_match(pair)
         else:
             outcome, reason = _explain(pair, new.manifest)
@@ -76,7 +92,8 @@ def _pairs(old: Run, new: Run) -> list[_Pair]:
             successor = new_entries.get(entry_name)
             if successor is None:
                 successor = _unloaded_backend(each.entry, new_entries, old.manifest, new.manifest)
-            pairs.append(_Pair(case, each.entry, old_entries.get(entry_name), successor, mismatch))
+            is_same = differences.runs_the_same_code(old.manifest, new.manifest, case, each.entry)
+            pairs.append(_Pair(case, each.entry, old_entries.get(entry_name), successor, mismatch, is_same))
     return pairs
 
 
@@ -143,25 +160,72 @@ def _status(entry: Result | None) -> str:
     return entry.status
 
 
-def _judge(pair: _Pair, new: Manifest, comparisons: int, percent: float | None) -> tuple[EntryOutcome, Rates]:
+def _drift(pair: _Pair, pairs: list[_Pair]) -> float | None:
+    """Return the machine's new speed over its old, from the controls in the entry's case, if there are any."""
+    others = [other for other in pairs if other.case is pair.case and other.is_ranked_in_both and other is not pair]
+    controls = [other for other in others if other.is_a_control]
+    # The one unchanged entry beside edited ones is there to measure the drift.
+    if others and not controls and pair.is_a_control:
+        controls = [pair]
+    ratios = []
+    for control in controls:
+        assert control.old and control.new
+        ratios.append(control.new.known(RATE).value / control.old.known(RATE).value)
+    if not ratios:
+        return None
+    return min(max(median(ratios), 1 / MOST_DRIFT), MOST_DRIFT)
+
+
+def _judge(
+    pair: _Pair, drift: float | None, new: Manifest, comparisons: int, percent: float | None
+) -> tuple[EntryOutcome, Rates]:
     """Return the outcome and the rates of an entry that both runs ranked."""
     assert pair.old and pair.new
     old_rates = list(pair.old.by_round().values())
     new_rates = list(pair.new.by_round().values())
     ratio = statistics.unpaired_ratio(new_rates, old_rates, comparisons)
-    rates = Rates(statistics.mean(old_rates).value, statistics.mean(new_rates).value, ratio, detectable_fall=None)
-    outcome = EntryOutcome.INCONCLUSIVE
-    if doubt_about(pair.old) or doubt_about(pair.new):
-        return outcome, replace(rates, is_doubted=True)
+    rates = Rates(statistics.mean(old_rates).value, statistics.mean(new_rates).value, ratio, None, drift=drift)
+    if pair.is_doubted:
+        return EntryOutcome.INCONCLUSIVE, replace(rates, is_doubted=True)
+
+    allows_verdicts = ratio.samples >= statistics.LEAST_ROUNDS and not has_too_few_records(new, pair.case)
+    outcomes = {_outcome(ratio, allows_verdicts, percent)}
+    most_fall = min(drift or 1 / MOST_DRIFT, 1)
+    most_rise = max(drift or MOST_DRIFT, 1)
+    # A change counts only by as much as drift can't explain.
+    if outcomes & _CHANGES:
+        explained = min(max(ratio.value, most_fall), most_rise)
+        outcomes.add(_outcome(ratio.times(1 / explained), allows_verdicts, percent))
+    # Drift may also hide what an edit did.
+    if drift and not pair.is_a_control:
+        outcomes.add(_outcome(ratio.times(1 / drift), allows_verdicts, percent))
+
     fall = None
-    if ratio.samples >= statistics.LEAST_ROUNDS and not has_too_few_records(new, pair.case):
-        outcome = EntryOutcome(statistics.verdict(ratio))
-        fall = detectable_fall(ratio, 1 / (1 + statistics.MARGIN))
     if percent is not None:
-        limit = 1 - percent / 100
-        outcome = _under_gate(outcome, ratio, limit)
-        fall = detectable_fall(ratio, limit)
-    return outcome, replace(rates, detectable_fall=fall)
+        fall = detectable_fall(ratio, 1 - percent / 100)
+    elif allows_verdicts:
+        fall = detectable_fall(ratio, 1 / (1 + statistics.MARGIN))
+    if fall is not None:
+        fall = 1 - (1 - fall) * min(most_fall, 1 / most_rise)
+    return _agreed(outcomes), replace(rates, detectable_fall=fall, may_be_drift=len(outcomes) > 1)
+
+
+def _agreed(outcomes: set[EntryOutcome]) -> EntryOutcome:
+    """Return the outcome that holds with and without drift."""
+    if len(outcomes) == 1:
+        return next(iter(outcomes))
+    if outcomes & {EntryOutcome.TOO_SLOW, EntryOutcome.MAYBE_TOO_SLOW}:
+        return EntryOutcome.MAYBE_TOO_SLOW
+    return EntryOutcome.INCONCLUSIVE
+
+
+def _outcome(ratio: statistics.Estimate, allows_verdicts: bool, percent: float | None) -> EntryOutcome:
+    outcome = EntryOutcome.INCONCLUSIVE
+    if allows_verdicts:
+        outcome = EntryOutcome(statistics.verdict(ratio))
+    if percent is None:
+        return outcome
+    return _under_gate(outcome, ratio, 1 - percent / 100)
 
 
 def _data_match(pair: _Pair) -> DataMatch:

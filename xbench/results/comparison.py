@@ -7,6 +7,9 @@ from enum import Enum
 from xbench.results.differences import ChangedFact
 from xbench.results.statistics import LEAST_ROUNDS, Estimate
 
+# Between two runs, a machine's speed is taken to change by this factor at most. docs/compare.md gives the evidence.
+MOST_DRIFT = 1.5
+
 
 class EntryOutcome(Enum):
     """What became of an entry, worst first. JSON gives the names in lower case, and a reader sees the values."""
@@ -42,6 +45,10 @@ class Rates:
     detectable_fall: float | None
     # In either run, the part of an epoch that was timed can't stand for the rest.
     is_doubted: bool = False
+    # The machine's new speed over its old. It is unknown where the case has no other entry whose code is unchanged.
+    drift: float | None = None
+    # The outcome would be another with the drift taken out.
+    may_be_drift: bool = False
 
 
 @dataclass(frozen=True)
@@ -119,6 +126,13 @@ class RunComparison:
             return (
                 "--fail-if-slower can't judge an epoch whose timed part drifts or starts late. Raise --pass-seconds. "
                 "Nor can it judge one that the storage emulator held back."
+            )
+        suspects = [row.rates for row in self.having(EntryOutcome.MAYBE_TOO_SLOW) if row.rates]
+        if any(rates.may_be_drift and rates.drift is None for rates in suspects):
+            return (
+                "--fail-if-slower can't tell an entry's fall from a drift of the machine, since its case has no other "
+                "entry whose code and libraries are unchanged. Give both runs one, from another file, or run both "
+                "versions in the same rounds with xbench versus."
             )
         if all(math.isnan(rates.ratio.high) for rates in self.rates):
             return (

@@ -58,6 +58,17 @@ def changed_step(old: Manifest, new: Manifest) -> list[str]:
     return [f"the step {new.step.name}"]
 
 
+def runs_the_same_code(old: Manifest, new: Manifest, case: Case, entry: Entry) -> bool:
+    """Tell whether the entry's source, its libraries and the step are all as they were."""
+    before = old.backend_of(entry)
+    after = new.backend_of(entry)
+    if before is None or after is None or changed_source(old, new, case, entry) or changed_step(old, new):
+        return False
+    if _digests_differ(before, after) or in_shared_keys(before.module_digests, after.module_digests):
+        return False
+    return before.versions == after.versions
+
+
 def _digests_differ(old: BackendInfo | None, new: BackendInfo | None) -> bool:
     if old is None or new is None:
         return False

@@ -38,6 +38,7 @@ def _entry(row: ComparedEntry) -> dict[str, object]:
         "new_status": row.new_status,
         "reason": row.reason or None,
         **_figures(row.rates),
+        "drift": row.rates.drift if row.rates else None,
         "changed_source": row.changed_source,
         "data": row.data.value if row.data else None,
     }

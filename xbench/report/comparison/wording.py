@@ -6,14 +6,14 @@ from collections import defaultdict
 
 from xbench.core.words import counted, listed
 from xbench.report import words
-from xbench.results.comparison import ComparedEntry, DataMatch, EntryOutcome, Rates, RunComparison
+from xbench.results.comparison import MOST_DRIFT, ComparedEntry, DataMatch, EntryOutcome, Rates, RunComparison
 from xbench.results.statistics import LEAST_ROUNDS
 
 # The most important columns come first, since a narrow terminal drops the last.
 FIGURES = ("new/old", "95% interval", "could catch", "old records/s", "new records/s")
 DRIFT = (
-    "Separate runs drift, and these intervals don't cover that. For a paired test, which sees far smaller changes, "
-    "run both versions in the same rounds with xbench versus."
+    "Separate runs drift. The outcomes allow for that, but the intervals don't. For a paired test, which sees far "
+    "smaller changes, run both versions in the same rounds with xbench versus."
 )
 # An entry that could fall further unnoticed is as good as unchecked.
 _LARGEST_FALL = 0.99
@@ -43,7 +43,8 @@ def notes(comparison: RunComparison) -> list[str]:
     found = []
     if comparison.detectable_falls:
         found.append(_sensitivity(comparison.detectable_falls))
-    if comparison.having(EntryOutcome.MAYBE_TOO_SLOW):
+    found += _drift(comparison)
+    if any(row.rates and not row.rates.may_be_drift for row in comparison.having(EntryOutcome.MAYBE_TOO_SLOW)):
         found.append(
             f"'{EntryOutcome.MAYBE_TOO_SLOW.value}' does not fail the check, since noise could explain the fall. "
             "More --rounds would tell."
@@ -113,6 +114,19 @@ def changed_sources(comparison: RunComparison) -> list[str]:
         if row.entry not in entries[edited]:
             entries[edited].append(row.entry)
     return [f"{listed(names, most=3)}: in {edited}" for edited, names in entries.items()]
+
+
+def _drift(comparison: RunComparison) -> list[str]:
+    """Name the entries that have no verdict because drift may explain a change, or hide one."""
+    reasons = defaultdict(list)
+    for row in comparison.rows:
+        if not (row.rates and row.rates.may_be_drift):
+            continue
+        reason = "the unchanged code beside it moved too"
+        if row.rates.drift is None:
+            reason = f"no unchanged code ran beside it, and a machine may drift by {MOST_DRIFT:g}×"
+        reasons[reason].append(row)
+    return [f"The ratio of {_names(rows)} may be drift, since {reason}." for reason, rows in reasons.items()]
 
 
 def _names(rows: list[ComparedEntry]) -> str:
