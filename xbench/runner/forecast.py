@@ -3,12 +3,16 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from xbench.core import linux
 from xbench.results.model import Case
 from xbench.study.model import Study
+from xbench.trial.timing import FEW_CPUS, SETTLING_S, WARM_UP_S
 
 # These are typical of a 2-core machine: an entry's proofs and pilot, and starting and ending one of its trials.
 SETUP_S = 1.0
 OVERHEAD_S = 0.2
+# Only a pilot shows which entries keep several threads busy, and so get a longer warm-up. About this share do.
+_THREADED_SHARE = 0.5
 _IMPORT_S = 8
 _REPORT_S = 1.5
 _REPORT_S_PER_CASE = 0.4
@@ -26,6 +30,7 @@ class Forecast:
 
 def forecast_of(study: Study, plan: list[Case], disk_bytes: int, machines: int) -> Forecast:
     seconds = _IMPORT_S + measuring_s(study, plan, machines) + report_s(plan)
+    seconds += _warm_ups_s(study, plan) / machines
     long_passes_s = 0.0
     for case in plan:
         if not case.stands_for_a_long_epoch:
@@ -34,6 +39,15 @@ def forecast_of(study: Study, plan: list[Case], disk_bytes: int, machines: int) 
     if study.budget:
         return Forecast(plan, disk_bytes, study.budget, study.budget)
     return Forecast(plan, disk_bytes, seconds, seconds + long_passes_s / machines)
+
+
+def _warm_ups_s(study: Study, plan: Sequence[Case]) -> float:
+    """Estimate the warm-ups that come before the stretches of the pilot and of each round."""
+    warm_up_s = min(study.seconds, WARM_UP_S)
+    if study.seconds and (study.cpus or len(linux.usable_cpus())) > FEW_CPUS:
+        warm_up_s += _THREADED_SHARE * SETTLING_S
+    entries = sum(runnable(case) for case in plan if case.stands_for_a_long_epoch)
+    return entries * (study.rounds + 1) * warm_up_s
 
 
 def measuring_s(study: Study, plan: Sequence[Case], machines: int) -> float:

@@ -12,14 +12,14 @@ from xbench.trial.goals import Goal, Timing
 from xbench.trial.passes import Feed, Mark, Pass
 
 # A stretch follows a warm-up of this long, or as long as the first batch took, which uses up what was made meanwhile.
-_WARM_UP_S = 0.08
+WARM_UP_S = 0.08
 # A first wait may be a burst that comes again. Beyond this it is start-up, such as a spawned worker's import.
 LONGEST_FIRST_BURST_S = 0.5
 # A process that uses more cores than this, on more CPUs than this, may be tuning its threads as it goes.
 _ONE_THREAD_CORES = 1.5
-_FEW_CPUS = 2
+FEW_CPUS = 2
 # Its warm-up lasts this long. tf.data tunes at intervals that double from 10 ms, and so has then done so seven times.
-_SETTLING_S = 1.3
+SETTLING_S = 1.3
 # An arrival is noted about this many times in a stretch, or before a pass's limit.
 _ARRIVALS = 40
 _LEAST_SPACING_S = 0.001
@@ -77,11 +77,11 @@ class Consumer:
         if current.first_wait_s > LONGEST_FIRST_BURST_S:
             _wait_for_workers(current)
         else:
-            current.take(until=first_batch_at + max(min(goal.seconds, _WARM_UP_S), current.first_wait_s))
+            current.take(until=first_batch_at + max(min(goal.seconds, WARM_UP_S), current.first_wait_s))
         warm_up = Timing("stretch", seconds=current.ready_at - began)
         meter.charge(warm_up)
         if goal.seconds and _may_tune_itself(warm_up):
-            current.take(until=first_batch_at + _SETTLING_S)
+            current.take(until=first_batch_at + SETTLING_S)
 
     def run(self, goal: Goal) -> Timing:
         """Time a goal, after its warm-up if that has not been asked for."""
@@ -239,7 +239,7 @@ def _wait_for_workers(current: Pass) -> None:
 
 def _may_tune_itself(timing: Timing) -> bool:
     is_threaded = timing.main_cpu_seconds > _ONE_THREAD_CORES * timing.seconds
-    return is_threaded and len(linux.usable_cpus()) > _FEW_CPUS
+    return is_threaded and len(linux.usable_cpus()) > FEW_CPUS
 
 
 def oversleep() -> float:
