@@ -135,7 +135,7 @@ def test_backends_use_only_public_names_and_formats():
         pytest.param(", ".join(TRIAL + LIGHT), HEAVY | DASK | FRAMEWORKS, id="a trial"),
         ("xbench, xbench.trial.host, xbench_caffe2", HEAVY - {"pyarrow"} | DASK | {"tensorflow", "torch"}),
         ("xbench.cli.main", {"pandas", "scipy", "matplotlib", "numpy"}),
-        ("xbench.api, xbench.cli.watching", DASK | FRAMEWORKS),
+        ("xbench.api, xbench.cli.watching", DASK | FRAMEWORKS | {"scipy.stats"}),
     ],
 )
 def test_an_import_loads_nothing_that_it_should_not(modules, barred):

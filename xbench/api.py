@@ -8,8 +8,6 @@ from pathlib import Path
 from typing import Any
 
 from xbench import launch
-from xbench.audit import run as auditing
-from xbench.audit.checks import CHECKS
 from xbench.audit.outcome import Audit
 from xbench.audit.request import request_of
 from xbench.core.errors import XbenchError
@@ -138,6 +136,10 @@ def audit(
     Raises XbenchError for bad usage, or a loader that gives no batch.
     """
     flags = dict(locals())
+    # The checks need scipy.stats, whose import no other call should wait for.
+    from xbench.audit import run as auditing
+    from xbench.audit.checks import CHECKS
+
     if isinstance(arg, Mapping):
         # A list is one value here, since an audit sweeps nothing.
         flags["arg"] = {key: repr(value if isinstance(value, _LITERALS) else str(value)) for key, value in arg.items()}

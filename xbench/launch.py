@@ -22,7 +22,6 @@ from xbench.site.site import Site
 from xbench.study.choices import INTAKE_OPTIONS
 from xbench.study.merging import merged
 from xbench.study.model import Study
-from xbench.versus.experiment import Versus
 from xbench.versus.study import VersusStudy
 
 # Python's own start takes about this long, and no clock here sees it.
@@ -67,6 +66,9 @@ def measure(study: MatrixStudy | VersusStudy, command: str, observer: Observer) 
 
 def _experiment(study: MatrixStudy | VersusStudy) -> Experiment:
     if isinstance(study, VersusStudy):
+        # Comparing loaders needs scipy.stats, whose import would add half as much again to a matrix's start.
+        from xbench.versus.experiment import Versus
+
         return Versus(study)
     return Matrix(study)
 
