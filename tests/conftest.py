@@ -1,10 +1,12 @@
 import compileall
 import os
+import runpy
 from contextlib import closing
 from pathlib import Path
 
 import kept
 import pytest
+from miniatures import Miniatures
 
 from xbench import XbenchError
 from xbench.site.storage import Emulator
@@ -13,6 +15,12 @@ from xbench.site.storage import Emulator
 os.environ.pop("COLUMNS", None)
 # Otherwise OpenBLAS's threads spin for a while in each of the many processes that import NumPy.
 os.environ["OPENBLAS_NUM_THREADS"] = "1"
+# TensorFlow then leaves Keras, which is two fifths of its import, to the loaders that import it themselves.
+os.environ["TF_USE_LEGACY_KERAS"] = "1"
+
+STARTUP = Path(__file__).with_name("startup")
+os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [str(STARTUP), os.environ.get("PYTHONPATH")]))
+runpy.run_path(STARTUP / "sitecustomize.py")
 
 
 def pytest_sessionstart(session):
@@ -31,6 +39,13 @@ def pytest_make_parametrize_id(val, argname):
 def _own_cache(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("XBENCH_CACHE", str(tmp_path_factory.mktemp("cache")))
+        yield
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _shared_miniatures(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("xbench.datasets.generate.write", Miniatures(tmp_path_factory.mktemp("miniatures")).write)
         yield
 
 

@@ -36,7 +36,8 @@ def brief(words):
     if "fixtures/study.toml" in words:
         extra.append("--pipelines=*cursor")
     if not {"--data", "--study"} & set(words):
-        extra.append("--set=records=40")
+        # Fewer rows would be slower, since a block of Parquet is filled from as many epochs as it takes.
+        extra.append("--set=records=600" if "parquet" in words else "--set=records=40")
     if {"image", "parquet"} & set(words):
         # The usual buffer would take many epochs of so few records to fill.
         extra.append("--set=shuffle=8")

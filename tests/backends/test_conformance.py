@@ -10,6 +10,7 @@ from dataclasses import replace
 
 import pytest
 
+from xbench import scenarios
 from xbench.core.dataset import no_progress
 from xbench.launch import assemble
 from xbench.matrix.conformance import Suite
@@ -20,14 +21,25 @@ ALL = {"glob", "csv", "stream", "db", *MEDIA}
 SCENARIOS = {"tensorflow": ALL, "torch": ALL, "caffe2": ALL, "grain": MEDIA, "datasets": MEDIA, "webdataset": {"image"}}
 
 
+@pytest.fixture(scope="module")
+def exercises(tmp_path_factory):
+    """Write each scenario's awkward files once, so that the cache spares the later backends their intake."""
+    folder = tmp_path_factory.mktemp("exercises")
+    with pytest.MonkeyPatch.context() as patch:
+        for scenario in map(scenarios.get, ALL):
+            written = list(scenario.exercises(folder))
+            patch.setattr(type(scenario), "exercises", lambda *_, written=written: iter(written))
+        yield folder
+
+
 @pytest.mark.parametrize("backend", SCENARIOS)
-def test_every_pipeline_is_exact_on_the_awkward_datasets(backend, tmp_path, kept_trials):
+def test_every_pipeline_is_exact_on_the_awkward_datasets(backend, exercises, kept_trials):
     study = assemble({"backends": backend, "timeout": 120, "preset": "quick"})
     with closing(Matrix(study).open_site()) as site:
         (info,) = site.backends()
         assert info.status == "ok", info.problem
         quick = [each for each in info.pipelines if each.label != "classic" and not each.name.endswith("_processes")]
-        results = Suite(site, study, replace(info, pipelines=quick)).run(tmp_path, no_progress)
+        results = Suite(site, study, replace(info, pipelines=quick)).run(exercises, no_progress)
 
     faults = []
     for result in results:

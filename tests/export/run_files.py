@@ -4,6 +4,7 @@ The libraries are imported once, and each file runs in a fork. FILE.pickle holds
 and FILE.json gets what it delivered.
 """
 
+import gc
 import importlib
 import json
 import multiprocessing
@@ -50,6 +51,7 @@ if __name__ == "__main__":
     sys.path.insert(0, os.getcwd())
     for library in sys.argv[1].split(","):
         importlib.import_module(library)
+    gc.freeze()
     for file, form in forms.items():
         script = multiprocessing.get_context("fork").Process(target=run, args=[file, form], name=file.name)
         script.start()
