@@ -73,6 +73,9 @@ class Tolerance:
         return scaled
 
 
+DEFAULT_TOLERANCE = Tolerance(rtol=1e-4, atol=1e-5)
+
+
 @dataclass(frozen=True)
 class Sketch:
     """The sketch of one leaf. Its arrays have a row for each record, with the sums from its start and from its end."""

@@ -6,6 +6,7 @@ from pydantic import Field
 
 from xbench.core.dataset import DataSpec
 from xbench.core.errors import XbenchError
+from xbench.loaders.sketch import DEFAULT_TOLERANCE
 from xbench.results.statistics import LEAST_LONG_ROUNDS
 from xbench.study.choices import Choices
 from xbench.study.model import Study
@@ -27,8 +28,8 @@ class VersusStudy(Study):
     arg: dict[str, list[str]] = {}  # noqa: RUF012
     # The folders or files that the loaders read. Only their paths count.
     data: list[DataSpec] = []  # noqa: RUF012
-    rtol: Annotated[float, Field(ge=0, lt=1)] = 1e-4
-    atol: Annotated[float, Field(ge=0)] = 1e-5
+    rtol: Annotated[float, Field(ge=0, lt=1)] = DEFAULT_TOLERANCE.rtol
+    atol: Annotated[float, Field(ge=0)] = DEFAULT_TOLERANCE.atol
     ignore: list[str] = []  # noqa: RUF012
     # Each is LEAF=LEAF.
     map: list[str] = []  # noqa: RUF012

@@ -13,6 +13,7 @@ from xbench.versus.agreement import (
     overlap,
     packing,
     pairing,
+    precision,
     randomness,
     same_records,
 )
@@ -66,6 +67,7 @@ def _findings(pair: Pair) -> Iterator[Outcome | None]:
         yield _with_context(distribution.judge(pair), f"{quoted(name)} packs the same text into other rows")
     else:
         yield from _without_a_match(pair)
+    yield precision.judge(pair)
     yield loose_parts.judge(pair)
     yield loose_parts.of_late_parts(pair)
 
@@ -98,9 +100,12 @@ def _without_a_match(pair: Pair) -> Iterator[Outcome | None]:
     yield overlap.conflict(pair)
     yield randomness.of_one_side(pair)
     context = randomness.described(pair) if pair.have_shown_all else "an epoch was too long to read whole"
-    yield _with_context(distribution.judge(pair), context)
+    alike = distribution.judge(pair)
+    yield _with_context(alike, context)
     yield overlap.other_population(pair)
     yield pairing.judge(pair)
+    if alike.agreement == "distribution":
+        yield pairing.of_targets(pair)
 
 
 def _with_context(outcome: Outcome, context: str) -> Outcome:

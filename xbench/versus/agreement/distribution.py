@@ -1,8 +1,9 @@
 """Step 4: the same distribution. No classifier may tell the loaders apart better than it tells one from itself."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from itertools import permutations
 
 import numpy as np
 from scipy import stats
@@ -27,24 +28,16 @@ _EXPLAINING = 0.5
 
 
 def judge(pair: Pair) -> Outcome:
-    controls = {side: control_of(pair, side) for side in pair.sides}
-    epochs = [side.first for side in pair.sides]
-    stacker = Stacker([*epochs, *filter(None, controls.values())], pair.matcher)
-    # Loaders that go in step have the same records in a like stretch, even of sorted data.
-    is_same_stretch = bool(pair.leaves_in_step) and not pair.have_shown_all
-    stop = min(epoch.records for epoch in epochs) if is_same_stretch else math.inf
-    samples = [stacker.values(epoch, stop=stop) for epoch in epochs]
+    stacker, samples, controls = _sampled(pair)
+    is_same_stretch = _is_same_stretch(pair)
     counts = [len(sample.places) for sample in samples]
     if min(counts) < _LEAST_RECORDS:
         detail = f"their records can't be matched, and {counted(min(counts), 'record')} can't show a distribution"
         return Outcome("unproven", f"{detail}. Compare them on more data, or without what is random")
 
-    sides = [Side(sample, features.of_records(sample) | _copies(pair, sample)) for sample in samples]
-    for loader, control in controls.items():
-        if control:
-            _add_neighbours(pair, loader, sides, stacker.values(control))
+    sides = [_side(pair, sample, controls) for sample in samples]
     found, flip = _best_score(pair, *sides)
-    are_fair = is_same_stretch or all(map(starts.is_drawn_anew, pair.sides))
+    are_fair = is_same_stretch or all(map(starts.is_fair, pair.sides))
     extent = f"{counts[1]:,} of its records and {counts[0]:,} of the reference's"
 
     if _is_beyond(found, _DOUBTFUL):
@@ -61,6 +54,52 @@ def judge(pair: Pair) -> Outcome:
         doubt = f"{extent} look alike, but they are from the start alone, and nothing shows how the epochs go on"
         return Outcome("unproven", f"{doubt}. {starts.REMEDY_IF_UNKNOWN_LENGTH}")
     return Outcome("distribution", f"a classifier can't tell {extent} apart")
+
+
+def _sampled(pair: Pair) -> tuple[Stacker, list[Values], dict[Loader, Values]]:
+    """Return a sample of each first epoch, and of each loader's further reading if it has one."""
+    controls = {side: epoch for side in pair.sides if (epoch := control_of(pair, side))}
+    epochs = [side.first for side in pair.sides]
+    stacker = Stacker([*epochs, *controls.values()], pair.matcher)
+    stop = min(epoch.records for epoch in epochs) if _is_same_stretch(pair) else math.inf
+    samples = [stacker.values(epoch, stop=stop) for epoch in epochs]
+    return stacker, samples, {side: stacker.values(epoch) for side, epoch in controls.items()}
+
+
+def _is_same_stretch(pair: Pair) -> bool:
+    """Loaders that go in step have the same records in a like stretch, even of sorted data."""
+    return bool(pair.leaves_in_step) and not pair.have_shown_all
+
+
+def _side(pair: Pair, sample: Values, controls: Mapping[Loader, Values]) -> Side:
+    figures = features.of_records(sample) | _copies(pair, sample)
+    for loader, control in controls.items():
+        figures |= _of_neighbours(pair, loader, sample, control)
+    return Side(sample, figures)
+
+
+def may_be_alike(pair: Pair) -> bool:
+    """Tell whether nothing shows two distributions. With too few records for a classifier, each figure is tested."""
+    _, samples, _ = _sampled(pair)
+    if min(len(sample.places) for sample in samples) >= _LEAST_RECORDS:
+        return judge(pair).agreement == "distribution"
+    ours, theirs = (Side(sample, features.of_records(sample)) for sample in samples)
+    count = len(ours.values.places)
+    columns = classifier.rounded(ours, theirs, pair.matcher.tolerance).values()
+    chances = [stats.ks_2samp(column[:count], column[count:]).pvalue for column in columns]
+    return all(chance * len(chances) >= _DIFFERENT[0] for chance in chances)
+
+
+def would_show_mixed_up(pair: Pair, names: Sequence[str]) -> bool:
+    """Give these leaves to other records in one loader's sample, and tell whether that would keep it from passing."""
+    _, samples, controls = _sampled(pair)
+    for kept, changed in permutations(samples):
+        order = np.random.default_rng(0).permutation(len(changed.places))
+        mixed = replace(changed, leaves=changed.leaves | {name: changed.leaves[name][order] for name in names})
+        found = classifier.score(_side(pair, kept, controls), _side(pair, mixed, controls), pair.matcher.tolerance)
+        if _is_beyond(found, _DOUBTFUL):
+            return True
+    return False
 
 
 def of_second_epochs(pair: Pair) -> Outcome | None:
@@ -124,18 +163,17 @@ def control_of(pair: Pair, side: Loader) -> Epoch | None:
     return side.seeded.first
 
 
-def _add_neighbours(pair: Pair, loader: Loader, sides: Sequence[Side], control: Values) -> None:
+def _of_neighbours(pair: Pair, loader: Loader, sample: Values, control: Values) -> features.Features:
     if not len(control.places):
-        return
+        return {}
     # A leaf that only this loader keeps steady would be nearer to its own control, as a fixed seed allows.
     if loader.has_shown_all:
         own = set(pair.steady[loader]) - set(pair.fixed)
     else:
         own = set(loader.repeating) - set(pair.leaves_in_step)
     names = [name for name in pair.matcher.by_variety if name not in own]
-    for side in sides:
-        for feature, column in features.of_neighbours(side.values, control, names, pair.matcher.tolerance).items():
-            side.features[replace(feature, control=pair.title(loader))] = column
+    figures = features.of_neighbours(sample, control, names, pair.matcher.tolerance)
+    return {replace(feature, control=pair.title(loader)): column for feature, column in figures.items()}
 
 
 def _copies(pair: Pair, sample: Values) -> features.Features:

@@ -35,7 +35,7 @@ def reconsidered(pair: Pair, outcome: Outcome) -> Outcome:
     rest = [name for name in pair.fixed if name not in drawn]
     if rest and same_records.judge(pair, rest).agreement == "different":
         return outcome
-    if distribution.judge(pair).agreement != "distribution":
+    if not distribution.may_be_alike(pair):
         return outcome
     labels = pairing.judge(pair)
     if labels and labels.agreement == "different":

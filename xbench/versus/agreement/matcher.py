@@ -17,8 +17,9 @@ from xbench.versus.agreement.matching import Records
 
 # If each of n values is within the tolerance, a projection of them is within this many times the root of n.
 _PROJECTION_MARGIN = 5
-# The relative rounding error of each 16-bit float. bfloat16 comes first, since its name contains the other's.
-_ROUNDING = {"bfloat16": 2**-8, "float16": 2**-11}
+# The relative rounding error of each float, from the coarsest. The name of bfloat16 contains that of float16.
+_ROUNDING = {"bfloat16": 2**-8, "float16": 2**-11, "float32": 2**-24}
+_FLOAT64_ROUNDING = 2**-53
 # Besides zero, this many of the values with the longest runs at each end are tried as a leaf's padding.
 _MOST_PADDINGS = 2
 _CHANCE_MATCHES = 0.1
@@ -71,7 +72,18 @@ class Matcher:
 
     def is_label(self, name: str) -> bool:
         """Tell whether a leaf holds one whole number or one text for each record."""
-        return self.rules[name].is_exact and _width(self._sketches(name)) == 1
+        return self.rules[name].is_exact and self.width(name) == 1
+
+    def width(self, name: str) -> int:
+        """Count the values in a leaf's largest record."""
+        return _width(self._sketches(name))
+
+    def rounding(self, name: str) -> float:
+        """Return the relative rounding error of the coarsest type that a loader has for a leaf."""
+        for dtype, rounding in _ROUNDING.items():
+            if any(dtype in reading.leaves[name].dtype for reading in self.readings):
+                return rounding
+        return _FLOAT64_ROUNDING
 
     def _sketches(self, name: str) -> list[Sketch]:
         return [epoch.sketches[name] for epoch in self._epochs]
@@ -107,11 +119,10 @@ class Matcher:
         return max(rules, key=lambda each: (self._matches(name, each, anchors), self._matches(name, each, [])))
 
     def _radius(self, name: str) -> float:
-        width = _width(self._sketches(name))
+        width = self.width(name)
         radius = 1.0 if width == 1 else _PROJECTION_MARGIN * math.sqrt(width)
-        for dtype, rounding in _ROUNDING.items():
-            if self.tolerance.rtol and any(dtype in reading.leaves[name].dtype for reading in self.readings):
-                return radius * max(1, 2 * rounding / self.tolerance.rtol)
+        if self.tolerance.rtol:
+            return radius * max(1, 2 * self.rounding(name) / self.tolerance.rtol)
         return radius
 
     def _paddings(self, name: str) -> list[Padding]:

@@ -76,9 +76,9 @@ def conflict(pair: Pair) -> Outcome | None:
     return doubt
 
 
-def confirms(pair: Pair, name: str) -> bool:
-    """Tell whether the loaders share enough records, known by another leaf, and agree on this leaf in all of them."""
-    for key in pair.matcher.by_variety[:_MOST_KEYS]:
+def confirms(pair: Pair, name: str, keys: Sequence[str]) -> bool:
+    """Tell whether the loaders share enough records, known by one of the keys, and agree on this leaf in them all."""
+    for key in keys[:_MOST_KEYS]:
         across = _shared(pair.ours.first, pair.theirs.first, key, pair.matcher)
         if key != name and len(across.places) >= _LEAST_SHARED and not len(across.conflicts(name, pair.matcher)):
             return True

@@ -1,4 +1,4 @@
-"""Step 4, for labels. Wrong labels can have the right distribution, so they must be shown to go with like records."""
+"""Step 4, for targets. Wrong ones can have the right distribution, so they must be shown to go with like records."""
 
 import math
 from collections import Counter
@@ -8,7 +8,7 @@ import numpy as np
 from scipy import stats
 
 from xbench.versus.agreement import distribution, features, overlap
-from xbench.versus.agreement.outcome import Outcome, quoted
+from xbench.versus.agreement.outcome import Outcome, all_quoted, quoted
 from xbench.versus.agreement.pair import Pair
 from xbench.versus.agreement.values import Array, Stacker
 
@@ -49,13 +49,37 @@ def judge(pair: Pair) -> Outcome | None:
     return doubt
 
 
+def of_targets(pair: Pair) -> Outcome | None:
+    """Doubt the other targets, such as floats and masks, if the classifier would have passed them on any record."""
+    contents = [name for name in pair.matcher.by_variety if not pair.matcher.is_label(name)]
+    if not contents:
+        return None
+    content = max(contents, key=pair.matcher.width)
+    # Two targets can be on the wrong record together, so neither vouches for the other.
+    keys = [content, *filter(pair.matcher.is_label, pair.matcher.by_variety)]
+    targets = [name for name in contents if name != content and not _is_tied(pair, name, keys)]
+    groups = [[name] for name in targets]
+    if len(targets) > 1:
+        groups.append(targets)
+    for names in groups:
+        if not distribution.would_show_mixed_up(pair, names):
+            doubt = f"nothing shows that the loaders pair {all_quoted(names)} with the same {quoted(content)}"
+            return Outcome("unproven", f"{doubt}. {_REMEDY}. If it is drawn at random, leave it out with --ignore")
+    return None
+
+
+def _is_tied(pair: Pair, name: str, keys: list[str]) -> bool:
+    """Tell whether a leaf is constant, or the order or the records that both gave show it to agree."""
+    if name in pair.leaves_in_step or any(records.distinct == 1 for records in pair.records([name])):
+        return True
+    return overlap.confirms(pair, name, keys)
+
+
 def _is_in_question(pair: Pair, name: str) -> bool:
-    """Tell whether a leaf holds classes, and neither the order nor the records that both gave show them to agree."""
-    if not pair.matcher.is_label(name) or name in pair.leaves_in_step:
+    """Tell whether a leaf holds classes that are not yet shown to agree."""
+    if not pair.matcher.is_label(name) or any(records.are_distinct for records in pair.records([name])):
         return False
-    if any(records.are_distinct or records.distinct == 1 for records in pair.records([name])):
-        return False
-    return not overlap.confirms(pair, name)
+    return not _is_tied(pair, name, pair.matcher.by_variety)
 
 
 def _neighbours(pair: Pair, content: str) -> list[_Neighbours]:

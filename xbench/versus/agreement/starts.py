@@ -31,6 +31,14 @@ def is_drawn_anew(loader: Loader) -> bool:
     return bool(in_head < max(_LEAST_IN_COMMON, _TOO_MANY * by_chance))
 
 
+def is_fair(loader: Loader) -> bool:
+    """Tell whether what was read can stand for the epoch. Records that all have one label may be a sorted start."""
+    if loader.has_shown_all:
+        return True
+    labels = filter(loader.matcher.is_label, loader.matcher.names)
+    return is_drawn_anew(loader) and all(loader.records(loader.first, [name]).distinct > 1 for name in labels)
+
+
 def repeats_in_place(loader: Loader, name: str) -> bool:
     """Tell whether a leaf has the same values at the same places in each epoch and process."""
     records = loader.records(loader.first, [name])
