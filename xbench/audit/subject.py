@@ -47,6 +47,7 @@ class Subject:
             (self.epoch,) = job.epoch(0, self.limit)
             if not self.epoch:
                 raise Failure("failed", "it delivered no record")
+            job.call(AuditServer.check_arguments)
             (self.traits,) = job.call(AuditServer.traits)
             self.leaves = list(self.epoch.leaves)
             self.laps = _laps(self.epoch)

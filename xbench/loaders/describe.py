@@ -23,12 +23,7 @@ SLOW_LIBRARIES = {
 
 
 def describe(name: str, place: str, forms: dict[str, Form]) -> BackendInfo:
-    if place.endswith(shipping.SUFFIX):
-        (form,) = forms.values()
-        source, helpers = _notebook_sources(form.function)
-    else:
-        source, helpers = _file_sources(Path(file_of(user_code.module_at(place))))
-
+    source, helpers = code_of(place, next(iter(forms.values())).function)
     pipelines = []
     for target, form in forms.items():
         docstring = inspect.getdoc(form.function) or ""
@@ -51,6 +46,13 @@ def describe(name: str, place: str, forms: dict[str, Form]) -> BackendInfo:
         versions=versions_of(filter(is_installed, {*SLOW_LIBRARIES, "numpy", "PIL"})),
         source_digest=source_files.text_digest([source, *helpers.values()]),
     )
+
+
+def code_of(place: str, function: Any) -> tuple[str, dict[str, str]]:
+    """Return the text of a loader's file or notebook function, and that of the user's other code by its name."""
+    if place.endswith(shipping.SUFFIX):
+        return _notebook_sources(function)
+    return _file_sources(Path(file_of(user_code.module_at(place))))
 
 
 def is_installed(name: str) -> bool:

@@ -2,7 +2,7 @@
 
 import inspect
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from operator import attrgetter
@@ -10,7 +10,7 @@ from typing import Any
 
 from xbench.loaders import returned
 from xbench.loaders.command_line import CommandLine
-from xbench.loaders.parameters import ANY, Parameters
+from xbench.loaders.parameters import ANY, Config, Parameters, WatchedConfig
 from xbench.trial.failures import Failure
 
 _PICK = re.compile(r"""\[['"]?(.*?)['"]?\]""")
@@ -28,6 +28,8 @@ class Form:
     # These keys are applied in turn to what the call returns.
     picks: list[str]
     command_line: CommandLine
+    # The user's code never names these keys of `--arg`, so its config notes whether they are read.
+    unnamed: Sequence[str] = ()
 
     @property
     def parameters(self) -> list[str]:
@@ -37,15 +39,20 @@ class Form:
             names += step.names
         return list(dict.fromkeys([*names, *self.command_line.names]))
 
+    @property
+    def passes_keywords_on(self) -> bool:
+        return any(step.passes_keywords_on for step in self._steps())
+
     def __call__(self, **arguments: Any) -> Any:
         named = set(self.parameters) - {ANY}
+        config_class = WatchedConfig if self.unnamed else Config
         keywords = []
         for step in self._steps():
             own = {key: value for key, value in arguments.items() if key in step.names or key not in named}
             missing = step.missing(own)
             if missing:
                 raise self._refusal(f"it needs the argument `{missing}`. Give that with --arg {missing}=VALUE")
-            keywords.append(step.keywords(own, self.command_line.values(arguments)))
+            keywords.append(step.keywords(own, config_class(self.command_line.values(arguments))))
 
         call = partial(self.function, **keywords[0])
         if self.method:

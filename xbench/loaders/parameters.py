@@ -4,11 +4,11 @@ import dataclasses
 import inspect
 import re
 import typing
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from inspect import Parameter
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 # Among the names of parameters, this stands for any other.
 ANY = "**"
@@ -28,13 +28,35 @@ class Config(dict[str, Any]):
             else:
                 self[key] = value
         for group, inner in groups.items():
-            self[group] = Config(inner)
+            self[group] = type(self)(inner)
 
     def __getattr__(self, name: str) -> Any:
         raise AttributeError(_lacking(name))
 
     def __missing__(self, key: str) -> Any:
         raise KeyError(_lacking(key))
+
+
+class WatchedConfig(Config):
+    """A config that notes which fields are read in this process."""
+
+    read: ClassVar[set[str]] = set()
+
+    def __getattribute__(self, name: str) -> Any:
+        WatchedConfig.read.add(name)
+        return super().__getattribute__(name)
+
+    def __getitem__(self, key: str) -> Any:
+        WatchedConfig.read.add(key)
+        return super().__getitem__(key)
+
+    def get(self, key: str, default: Any = None) -> Any:
+        WatchedConfig.read.add(key)
+        return super().get(key, default)
+
+    def __iter__(self) -> Iterator[str]:
+        # Python unpacks a dict without `__getitem__`, unless it has an `__iter__` of its own.
+        return super().__iter__()
 
 
 def _lacking(name: str) -> str:
@@ -48,6 +70,8 @@ class Parameters:
     # These are the parameters that have a name, the config among them.
     named: dict[str, Parameter]
     takes_any_keyword: bool
+    # It unpacks its `**kwargs` into another call, which is left to refuse a wrong one.
+    passes_keywords_on: bool
     config: Parameter | None
 
     @classmethod
@@ -57,14 +81,16 @@ class Parameters:
         with suppress(Exception):
             signature = inspect.signature(function, eval_str=True)
         named = {}
-        takes_any_keyword = False
+        takes_any_keyword = passes_keywords_on = False
         for name, parameter in signature.parameters.items():
             if parameter.kind is Parameter.VAR_KEYWORD:
                 takes_any_keyword = True
+                # Its signature has them once. With no source to show otherwise, they may be passed on.
+                passes_keywords_on = _source_of(function).count(f"**{name}") != 1
             elif parameter.kind is not Parameter.VAR_POSITIONAL:
                 named[name] = parameter
         configs = [parameter for parameter in named.values() if _is_config(parameter, function, len(named))]
-        return cls(named, takes_any_keyword, configs[0] if configs else None)
+        return cls(named, takes_any_keyword, passes_keywords_on, configs[0] if configs else None)
 
     @property
     def names(self) -> list[str]:
@@ -83,11 +109,11 @@ class Parameters:
                 return name
         return None
 
-    def keywords(self, arguments: Mapping[str, Any], command_line: Mapping[str, Any]) -> dict[str, Any]:
-        """Return the keywords for a call. A config of no declared class also gets the values of the `command_line`."""
+    def keywords(self, arguments: Mapping[str, Any], plain_config: Config) -> dict[str, Any]:
+        """Return the keywords for a call. `plain_config` serves for a config of no declared class."""
         keywords = {key: value for key, value in arguments.items() if key in self.named or self.takes_any_keyword}
         if self.config and self.config.name not in arguments:
-            keywords[self.config.name] = _config_for(self.config, arguments, command_line)
+            keywords[self.config.name] = _config_for(self.config, arguments, plain_config)
         return keywords
 
 
@@ -101,13 +127,16 @@ def _is_config(parameter: Parameter, function: Callable[..., Any], parameters: i
     return has_config_name or (parameters == 1 and _reads_fields(function, parameter.name))
 
 
-def _reads_fields(function: Callable[..., Any], name: str) -> bool:
+def _source_of(function: Callable[..., Any]) -> str:
     try:
-        source = inspect.getsource(getattr(function, "func", function))
+        return inspect.getsource(getattr(function, "func", function))
     except (OSError, TypeError):
-        return False
+        return ""
+
+
+def _reads_fields(function: Callable[..., Any], name: str) -> bool:
     # This matches name.field and name["field"], but not name.method().
-    return bool(re.search(rf"""(?<![\w.]){name}(\.\w+\b(?!\()|\[['"])""", source))
+    return bool(re.search(rf"""(?<![\w.]){name}(\.\w+\b(?!\()|\[['"])""", _source_of(function)))
 
 
 def _class_of(parameter: Parameter) -> type | None:
@@ -126,10 +155,10 @@ def _fields_of(config: Parameter) -> list[str]:
     return list(inspect.signature(kind).parameters)
 
 
-def _config_for(config: Parameter, arguments: Mapping[str, Any], command_line: Mapping[str, Any]) -> Any:
+def _config_for(config: Parameter, arguments: Mapping[str, Any], plain_config: Config) -> Any:
     kind = _class_of(config)
     if kind is None:
-        return Config(command_line)
+        return plain_config
     values = {}
     for field in _fields_of(config):
         if field in arguments:

@@ -10,7 +10,7 @@ from multiprocessing.connection import Connection
 from typing import Any
 
 from xbench.core import linux
-from xbench.loaders import leaves, reader
+from xbench.loaders import leaves, reader, unused
 from xbench.loaders.finishing import FinishingEpochs
 from xbench.loaders.records import seed_everything
 from xbench.loaders.source import LoaderSource
@@ -53,6 +53,11 @@ class LoaderServer(TrialServer):
         """Read the loader, untimed, into the request's folder."""
         reader.read(self.built, self.counters, self._checkpoint, request)
         self.built.finish()
+        self.check_arguments()
+
+    def check_arguments(self) -> None:
+        """Fail a loader that has been read for an epoch, and has had no use for one of its arguments."""
+        unused.refuse(self.function)
 
     def _start(self) -> None:
         self.writes.watch(self.source.directory)

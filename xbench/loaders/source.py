@@ -17,7 +17,7 @@ from pathlib import Path
 from types import SimpleNamespace
 from typing import Any, Self
 
-from xbench.loaders import forms, process_group, training_loop
+from xbench.loaders import forms, process_group, training_loop, unused
 from xbench.loaders.describe import SLOW_LIBRARIES, describe, is_installed
 from xbench.results.model import BackendInfo
 from xbench.trial import shipping, source_files, tracebacks, user_code
@@ -45,8 +45,10 @@ class LoaderSource(Source):
 
     def function(self, target: str, arguments: Mapping[str, Any] | None = None) -> forms.Form:
         """Import one of the loaders into this process, and return what makes it when it is called with keywords."""
-        (form,) = self._forms([target], self.arguments if arguments is None else arguments)
-        return form
+        if arguments is None:
+            arguments = self.arguments
+        (form,) = self._forms([target], arguments)
+        return unused.watched(form, self.place, arguments)
 
     def claim_files(self) -> None:
         """Tell this process where the user's own code is."""
