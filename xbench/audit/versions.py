@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import stats
 from scipy.spatial.distance import cdist
 
 from xbench.audit import identity
@@ -15,6 +16,9 @@ _MOST_RECORDS = 2048
 _MOST_CANDIDATES = 8192
 _MOST_COMPARED = 48
 _MOSTLY_NEARER = 0.8
+# A record is a near copy if it lies within this share of the least distance between two others.
+_NEAR_COPY = 0.5
+_UNLIKELY = 1e-3
 
 
 def can_be_looked_up(epoch: Epoch, leaf: str, key: Sequence[str]) -> bool:
@@ -68,6 +72,29 @@ def are_related(ours: Epoch, theirs: Epoch, leaf: str) -> bool:
         distances.append(np.linalg.norm(queries - pool[_nearest(queries, pool)], axis=1))
     # Twice as many candidates are nearer two times in three by chance alone.
     return bool(np.mean(distances[0] < distances[1]) > _MOSTLY_NEARER)
+
+
+def are_like_new_records(ours: Epoch, theirs: Epoch, leaf: str) -> bool:
+    """Tell whether their records lie as far from ours as ours do from each other.
+
+    Under another transform they lie further away, or nearer if they are slightly changed copies of ours.
+    """
+    our_leaf, their_leaf = ours.leaves[leaf], theirs.leaves[leaf]
+    is_one_whole_number = our_leaf.values.shape[1] == 1 and not our_leaf.is_float
+    if not our_leaf.values.size or is_one_whole_number:
+        return True
+    if not their_leaf.values.size:
+        return False
+    own, held_out = (np.unique(each, axis=0) for each in equally_wide([our_leaf.values, their_leaf.values]))
+    draws = np.random.default_rng(0)
+    own = draws.permutation(own)[:_MOST_CANDIDATES].astype(float)
+    held_out = draws.permutation(held_out)[:_MOST_RECORDS]
+    within = cdist(own[:_MOST_RECORDS], own)
+    np.fill_diagonal(within, np.inf)
+    own_gaps = within.min(axis=1)
+    gaps = cdist(held_out, own).min(axis=1)
+    has_near_copies = gaps.min() < _NEAR_COPY * own_gaps.min()
+    return not has_near_copies and bool(stats.ks_2samp(own_gaps, gaps, method="asymp").pvalue > _UNLIKELY)
 
 
 def _likest(rows: Matrix, candidates: Matrix) -> NDArray[np.intp]:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from xbench.audit import identity
+from xbench.audit import identity, versions
 from xbench.audit.epoch import Epoch, joined
 from xbench.audit.outcome import Check, failed, passed, unknown
 from xbench.audit.server import AuditServer
@@ -42,9 +42,13 @@ def check(subject: Subject) -> Check:
         shared = len(np.unique(together.ids(leaves)[is_shared]))
         finding = f"Over two epochs it delivers {shared:,} of the {len(held_out):,} held-out records"
         return failed(f"{finding}, from {together.place(int(is_shared.argmax()))} on. {subject.fix(_FIXES)}")
-    if together.is_whole and theirs.is_whole:
-        return passed(f"Over two epochs it delivers none of the {len(held_out):,} held-out records.")
-    return unknown("They share no record in what was read, which was not all.")
+    if not together.is_whole or not theirs.is_whole:
+        return unknown("They share no record in what was read, which was not all.")
+    for leaf in leaves:
+        if not versions.are_like_new_records(ours[0], theirs, leaf):
+            doubt = f"No record is equal, but the two may transform {subject.named(leaf)} differently"
+            return unknown(f"{doubt}, which would hide a shared one. Check them with one transform, or none.")
+    return passed(f"Over two epochs it delivers none of the {len(held_out):,} held-out records.")
 
 
 def _call_of(source: LoaderSource) -> tuple[str, str]:
