@@ -29,23 +29,23 @@ from xbench_grain.base import BLOCK_SETTINGS, RECORD_SETTINGS, backend
 _STOCK_PREFETCH = 2
 
 
-def require_suitable_columns(work: ParquetWorkload) -> None:
+def require_suitable_columns(path: str, work: ParquetWorkload) -> None:
     """Raise `Unsupported` unless `ParquetIterDataset` can deliver exactly the columns that were asked for."""
-    with parquet.open_file(work.files[0]) as file:
+    with parquet.open_file(path) as file:
         schema = file.schema_arrow
+        footer = file.metadata
     if len(schema) > len(work.fields):
         raise xbench.Unsupported("ParquetIterDataset reads every column, and only some of these are to be read")
     for name, stored in zip(schema.names, schema.types, strict=True):
         item_type = getattr(stored, "value_type", stored)
         if pa.types.is_time(item_type):
             raise xbench.Unsupported("ParquetIterDataset gives times of day as Python objects, not integers")
-        if pa.types.is_dictionary(stored) and any(may_lack_values(path, name) for path in work.files):
+        if pa.types.is_dictionary(stored) and may_lack_values(footer, name):
             raise xbench.Unsupported("ParquetIterDataset makes up a value where a dictionary column lacks one")
 
 
-def may_lack_values(path: str, name: str) -> bool:
+def may_lack_values(footer: pq.FileMetaData, name: str) -> bool:
     """Return False only if the file's statistics show that the column has no missing value."""
-    footer = pq.read_metadata(path)
     index = [column.path for column in footer.schema].index(name)
     for group in range(footer.num_row_groups):
         statistics = footer.row_group(group).column(index).statistics
@@ -92,7 +92,8 @@ def parquet_dataset(work: ParquetWorkload) -> grain.IterDataset:
 
     Guide: Grain's tutorial "Reading Apache Parquet files".
     """
-    require_suitable_columns(work)
+    for path in work.files:
+        require_suitable_columns(path, work)
     rows = RepeatIterDataset(own_rows(work), work.epochs)
     if work.shuffle:
         rows = WindowShuffleIterDataset(rows, window_size=work.shuffle, seed=work.seed)

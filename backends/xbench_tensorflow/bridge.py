@@ -4,6 +4,7 @@ A call into Python costs more than parsing a batch of short rows does, so each c
 """
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import count
 from typing import Any
 
 import numpy as np
@@ -67,20 +68,24 @@ def from_readers(
 
     `signature` describes a batch. A reader yields each batch flattened, as a list of arrays.
     """
-    readers: list[Iterable[Arrays]] = []
+    # Each reader has a key of its own, so that two iterators of the dataset share none.
+    readers: dict[int, Iterable[Arrays]] = {}
+    keys = count()
     stack_signature = tf.nest.map_structure(lambda spec: tf.TensorSpec([None, *spec.shape], spec.dtype), signature)
 
     def start_pass() -> Iterator[int]:
-        readers[:] = open_readers()
-        yield from range(len(readers))
+        for reader in open_readers():
+            key = next(keys)
+            readers[key] = reader
+            yield key
 
-    def read(index: int) -> Iterator[Any]:
-        for arrays in stacks(readers[index], work):
+    def read(key: int) -> Iterator[Any]:
+        for arrays in stacks(readers.pop(key), work):
             yield tf.nest.pack_sequence_as(signature, arrays)
 
     @plain
-    def batches_of(index: tf.Tensor) -> tf.data.Dataset:
-        return tf.data.Dataset.from_generator(read, args=[index], output_signature=stack_signature).unbatch()
+    def batches_of(key: tf.Tensor) -> tf.data.Dataset:
+        return tf.data.Dataset.from_generator(read, args=[key], output_signature=stack_signature).unbatch()
 
     return as_written(
         tf.data.Dataset.from_generator(start_pass, output_signature=tf.TensorSpec([], tf.int64))

@@ -50,7 +50,8 @@ def blocks(work: ParquetWorkload) -> tf.data.Dataset:
 
     @plain
     def read(worker: tf.Tensor) -> tf.data.Dataset:
-        return reader.stacks(worker).unbatch()
+        keys = tf.data.Dataset.from_generator(reader.open, args=[worker], output_signature=tf.TensorSpec([], tf.int64))
+        return keys.flat_map(reader.stacks).unbatch()
 
     workers = tf.data.Dataset.range(work.workers)
     batches = workers.interleave(read, work.workers, num_parallel_calls=work.workers, deterministic=work.deterministic)

@@ -1,7 +1,7 @@
 """The bridge that brings blocks of Parquet rows into tf.data as raw buffers."""
 
 from collections.abc import Iterator
-from itertools import islice
+from itertools import count, islice
 from typing import Any
 
 import numpy as np
@@ -63,19 +63,29 @@ class Blocks:
         self.schema = parquet.plain_schema(work)
         # Each worker starts its passes by itself, and so has its own seed to advance.
         self.works = [work] * work.workers
+        # Each reader has a key of its own, so that two iterators of the dataset share none.
+        self.keys = count()
         self.readers: dict[int, Iterator[pa.RecordBatch]] = {}
         self.latest: dict[int, pa.RecordBatch | None] = {}
 
-    def advance(self, worker: int, step: int) -> bool:
-        """Decode the worker's next block, and return whether there was one. Step 0 starts a pass."""
-        if step == 0:
-            self.works[worker] = reseeded(self.works[worker])
-            self.readers[worker] = parquet_batches.large_blocks(self.works[worker], worker, self.work.workers)
-        self.latest[worker] = next(self.readers[worker], None)
-        return self.latest[worker] is not None
+    def open(self, worker: int) -> Iterator[int]:
+        """Start a worker's pass, and yield its reader's key. The reader is dropped when this generator ends."""
+        self.works[worker] = reseeded(self.works[worker])
+        key = next(self.keys)
+        self.readers[key] = parquet_batches.large_blocks(self.works[worker], int(worker), self.work.workers)
+        try:
+            yield key
+        finally:
+            del self.readers[key]
+            self.latest.pop(key, None)
 
-    def buffers(self, worker: int) -> list[Any]:
-        block = self.latest.pop(worker)
+    def advance(self, key: int) -> bool:
+        """Decode a reader's next block, and return whether there was one."""
+        self.latest[key] = next(self.readers[key], None)
+        return self.latest[key] is not None
+
+    def buffers(self, key: int) -> list[Any]:
+        block = self.latest.pop(key)
         assert block is not None
         shape = (-1, min(len(block), self.work.batch_size))
         buffers = []
@@ -84,22 +94,21 @@ class Blocks:
         return buffers
 
     @plain
-    def stack(self, worker: tf.Tensor) -> dict[str, Any]:
+    def stack(self, key: tf.Tensor) -> dict[str, Any]:
         specs = []
         for column_type in self.schema.types:
             specs += buffer_specs(column_type, [None, None])
         dtypes = [spec.dtype for spec in specs]
-        tensors = tf.nest.flatten(tf.numpy_function(self.buffers, [worker], dtypes))
+        tensors = tf.nest.flatten(tf.numpy_function(self.buffers, [key], dtypes))
         for tensor, spec in zip(tensors, specs, strict=True):
             tensor.set_shape(spec.shape)
         remaining = iter(tensors)
         return {field.name: from_buffers(remaining, field.type) for field in self.schema}
 
     @plain
-    def stacks(self, worker: tf.Tensor) -> tf.data.Dataset:
+    def stacks(self, key: tf.Tensor) -> tf.data.Dataset:
         @plain
-        def has_more(step: tf.Tensor) -> tf.Tensor:
-            return tf.ensure_shape(tf.numpy_function(self.advance, [worker, step], tf.bool), [])
+        def has_more(key: tf.Tensor) -> tf.Tensor:
+            return tf.ensure_shape(tf.numpy_function(self.advance, [key], tf.bool), [])
 
-        steps = tf.data.Dataset.range(2**62).take_while(has_more)
-        return steps.map(plain(lambda _: self.stack(worker)))
+        return tf.data.Dataset.from_tensors(key).repeat().take_while(has_more).map(self.stack)

@@ -8,7 +8,7 @@ import webdataset as wds
 
 import xbench
 from xbench import ImageWorkload
-from xbench.formats import images, pixels
+from xbench.formats import images, pixels, tar
 from xbench_dataloader.decoding import pillow_tensor, simd_batch
 from xbench_dataloader.options import in_tuned_workers, in_workers, pins
 from xbench_webdataset.base import backend
@@ -23,8 +23,11 @@ def samples(work: ImageWorkload) -> Any:
     if any(urlparse(path).path != path for path in work.files):
         raise xbench.Unsupported("takes a path for a URL, so it can't open one with '#', '?' or ';'")
     parts = images.parts_of(work)
+    keys = images.keys_of(work)
     shards = wds.WebDataset(
         [part.path for part in parts],
+        # A sample's other files would fill the shuffle buffer, and no rival keeps them.
+        select_files=lambda name: tar.suffix_of(name) in keys,
         shardshuffle=len(parts) if work.shuffle else False,
         detshuffle=True,
         seed=work.seed,
@@ -56,7 +59,6 @@ def pillow_workers(work: ImageWorkload) -> Any:
     def transform(sample: dict[str, Any]) -> tuple[torch.Tensor, int]:
         return pillow_tensor(sample[key], work), label_of(sample, work)
 
-    # Decoding a sample's other files would be more work than its rivals do, and might unpickle one.
     batches = samples(work).decode("pil", only=[key]).map(transform).batched(work.batch_size)
     return wds.WebLoader(batches, batch_size=None, pin_memory=pins(work), **in_workers(work))
 

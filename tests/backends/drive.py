@@ -67,6 +67,27 @@ def repeats_its_order(pipeline, work):
     return numbers_in(loader, pipeline.scenario) == numbers_in(loader, pipeline.scenario)
 
 
+def two_at_once(registered, workloads, folder):
+    """Count the records of two live iterators, for each pipeline whose readers are Python objects."""
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    from xbench.core.workloads.parquet import Field
+
+    path = str(folder / "ids.parquet")
+    pq.write_table(pa.table({"id": range(RECORDS)}), path, row_group_size=BATCH)
+    table = xbench.ParquetWorkload(files=[path], fields=(Field("id", "int"),), batch_size=BATCH)
+    bridged = {("csv", "arrow"): (workloads["csv"], 0), ("parquet", "blocks"): (table, "id")}
+    counts = {}
+    for pipeline in registered:
+        if (pipeline.scenario, pipeline.name) in bridged:
+            work, column = bridged[pipeline.scenario, pipeline.name]
+            dataset = pipeline.function(replace(work, workers=2, prefetch=1, epochs=3))
+            pairs = list(dataset.zip(dataset, dataset))
+            counts[pipeline.scenario] = [sum(len(batch[column]) for batch in side) for side in zip(*pairs, strict=True)]
+    return counts
+
+
 def look_ahead(pipeline, work):
     """Count how many more batches are read, while the consumer waits, with prefetch=44 than with prefetch=4."""
     records_read = multiprocessing.Value("q")
@@ -141,6 +162,8 @@ def main(backend, folder):
     # The pipelines share a child where they can, since TensorFlow takes a second to start in each.
     probes = (endless, shuffle, repeats_its_order)
     seen = {probe.__name__: in_child(probe_each, probe, pipelines, workloads) for probe in probes}
+    if backend == "tensorflow":
+        seen["two_at_once"] = in_child(two_at_once, registered, workloads, Path(folder))
     seen["look_ahead"] = {}
     for pipeline in pipelines:
         if pipeline.scenario == "db" and "prefetch" in pipeline.supports:

@@ -1,10 +1,13 @@
 """The image pipelines of the real frameworks."""
 
 from contextlib import closing
+from importlib import import_module
 
 import pytest
 from support import contents, measure
 
+from xbench import ImageWorkload
+from xbench.formats import tar
 from xbench.launch import assemble
 from xbench.matrix.experiment import Matrix
 from xbench.scenarios.image import awkward
@@ -29,3 +32,11 @@ def test_only_a_tuned_pipeline_reaches_the_fast_decoder(backend, kept_hosts):
     pipelines = [pipeline for pipeline in info.pipelines if pipeline.scenario == "image"]
     is_fast = {(each.label, "xbench.formats.pixels.with_simd" in each.helpers) for each in pipelines}
     assert is_fast == {("stock", False), ("tuned", True)}
+
+
+def test_webdataset_keeps_only_the_image_and_the_label_of_a_sample(tmp_path):
+    with (tmp_path / "0.tar").open("wb") as file:
+        tar.write(file, [("a.JPG", b"image"), ("a.depth.npy", b"unused"), ("a.cls", b"3")])
+    work = ImageWorkload(format="tar", files=[file.name], image_key="JPG", label_key="cls")
+    (sample,) = import_module("xbench_webdataset.image").samples(work)
+    assert {key for key in sample if not key.startswith("__")} == {"jpg", "cls"}

@@ -32,6 +32,11 @@ def test_each_pass_is_shuffled_anew(seen):
     assert set(seen["repeats_its_order"].values()) == {False}, seen["repeats_its_order"]
 
 
+@pytest.mark.parametrize("seen", ["tensorflow"], indirect=True)
+def test_two_iterators_of_one_dataset_each_get_every_record(seen):
+    assert seen["two_at_once"] == {"csv": [1200, 1200], "parquet": [1200, 1200]}
+
+
 def test_prefetch_counts_batches_over_all_workers(seen):
     assert seen["look_ahead"]
     for name, extra_batches in seen["look_ahead"].items():

@@ -15,7 +15,7 @@ import pytest
 BACKENDS = ["tensorflow", "torch", "caffe2", "grain", "datasets"]
 ROWS = range(40)
 # What Grain's own reader can't deliver exactly.
-DECLINED = {"rare types", "damage in an unselected column", "large ids with gaps"}
+DECLINED = {"rare types", "damage in an unselected column", "large ids with gaps", "a later dictionary"}
 
 
 def save(path, columns, **options):
@@ -71,6 +71,14 @@ def small_files(folder):
     return folder / "hive"
 
 
+def later_dictionary(folder):
+    """Write a column with missing values, which only the second file stores as a dictionary."""
+    names = pa.array(["a", None, "b", "a"] * 10)
+    save(folder / "later" / "0.parquet", {"id": ROWS, "name": names})
+    save(folder / "later" / "1.parquet", {"id": ROWS, "name": names.dictionary_encode()})
+    return folder / "later"
+
+
 def damaged_column(folder):
     path = save(folder / "damaged.parquet", {"id": ROWS, "other": ROWS}, use_dictionary=False)
     with path.open("r+b") as file:
@@ -93,6 +101,7 @@ def cases(tmp_path_factory):
         "a trillion shuffled epochs": (hive, {"epochs": 10**12, "shuffle": 10}),
         "damage in an unselected column": ({"path": damaged_column(folder), "select": ["id"]}, {}),
         "large ids with gaps": ({"path": gaps}, {}),
+        "a later dictionary": ({"path": later_dictionary(folder)}, {}),
     }
     (folder / "cases.json").write_text(json.dumps(cases, default=str))
     return folder / "cases.json"

@@ -346,3 +346,10 @@ def test_a_tar_for_each_class_gives_the_labels(first, second, labels, classes, e
     work = take(folder(tars), labels=labels).workload
     assert work.classes == classes
     assert sorted(images.one_epoch(work)) == sorted([(encoded(0), 0), (encoded(1), int(bool(classes)))])
+
+
+def test_transparency_is_a_kind_of_its_own_since_decoders_fill_it_differently(folder, encoded):
+    transparent = io.BytesIO()
+    Image.open(io.BytesIO(encoded(0, "GIF"))).save(transparent, "GIF", transparency=3)
+    root = folder({"a/0.gif": transparent.getvalue(), "b/1.gif": encoded(1, "GIF")})
+    assert take(root).workload.other_kinds == ("GIF P", "GIF transparent")

@@ -163,6 +163,8 @@ def hash_of(picture: Picture) -> int:
 def _kind_of(header: Image.Image) -> str:
     if getattr(header, "is_animated", False):
         return f"{header.format} animated"
+    if "transparency" in header.info:
+        return f"{header.format} transparent"
     return f"{header.format} {header.mode}"
 
 
