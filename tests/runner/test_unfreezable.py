@@ -44,6 +44,9 @@ def other(work):
     yield from one(work)
 """
 
+# The worker starts a program in a new session, and leaves it an orphan.
+DAEMON = "os.setsid(); os.system('sleep 600 &'); os.write(tell, b'.'); os._exit(0)"
+
 BUSY_DAEMON = """
 import os
 import time
@@ -74,7 +77,7 @@ def method_reason(tmp_path, leaving):
     return measure(tmp_path / "out", tmp_path / "mine.py", method="auto").summary["method_reason"][0]
 
 
-@pytest.mark.parametrize("leaving", ["os.setpgrp()", "os.setsid(); os.fork() and os._exit(0)"], ids=["group", "daemon"])
+@pytest.mark.parametrize("leaving", ["os.setpgrp()", DAEMON], ids=["group", "daemon"])
 def test_a_worker_that_no_freeze_would_stop_makes_its_case_solo(tmp_path, leaving):
     assert "has a worker outside its process group" in method_reason(tmp_path, leaving)
 
