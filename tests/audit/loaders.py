@@ -158,12 +158,6 @@ class EndlessFromTheStart(Endless):
         pass
 
 
-def slow():
-    yield ROWS[:8]
-    time.sleep(0.4)
-    yield ROWS[8:16]
-
-
 def held_out():
     return [(ROWS[:8], LABELS[:8])]
 

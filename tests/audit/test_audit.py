@@ -1,6 +1,7 @@
 import json
 import os
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -9,9 +10,8 @@ from benchmarks.audit import audit_all
 from support import ROOT, cli, contents
 
 import xbench
-from xbench.audit import run
+from xbench.audit import lab, run
 from xbench.audit.checks import resume
-from xbench.audit.lab import host_for
 from xbench.audit.request import request_of
 
 LOADERS = Path(__file__).with_name("loaders.py")
@@ -22,12 +22,20 @@ def _find_the_zoo(monkeypatch):
     monkeypatch.setenv("PYTHONPATH", str(ROOT / "tests"), prepend=os.pathsep)
 
 
+@pytest.fixture
+def clock(monkeypatch):
+    """Stop the budget's clock. A budget then limits each epoch, but a slow machine can't use it up."""
+    clock = SimpleNamespace(now=0.0)
+    monkeypatch.setattr(lab, "time", SimpleNamespace(monotonic=lambda: clock.now))
+    return clock
+
+
 @pytest.fixture(scope="module")
 def audit():
     def request(name, **flags):
         return request_of({"loader": f"{LOADERS}:{name}", **flags}, run.CHECKS)
 
-    with host_for(request("Honest").loader) as host:
+    with lab.host_for(request("Honest").loader) as host:
         yield lambda name, **flags: run.audit_in(host, request(name, **flags)).checks
 
 
@@ -75,12 +83,20 @@ def test_each_fault_is_named_by_its_check(audit, name, evidence):
         ("EndlessFromTheStart", "resume", {"budget": "9s"}, "fail"),
     ],
 )
-def test_faults_are_told_from_what_resembles_them(audit, name, check, flags, result):
+def test_faults_are_told_from_what_resembles_them(audit, clock, name, check, flags, result):
     assert audit(name, checks=check, **flags)[check].result == result
 
 
-def test_a_budget_that_ends_after_the_first_epoch_still_gives_an_answer(audit):
-    assert audit("slow", checks="order", budget="1s")["order"].result == "unknown"
+def test_a_budget_that_ends_after_the_first_epoch_still_gives_an_answer(audit, clock, monkeypatch):
+    read_epoch = lab.Job.epoch
+
+    def read_late(job, number, limit):
+        if number:
+            clock.now += 1000
+        return read_epoch(job, number, limit)
+
+    monkeypatch.setattr(lab.Job, "epoch", read_late)
+    assert audit("Honest", checks="order")["order"].result == "unknown"
 
 
 def test_leakage(audit):
@@ -97,7 +113,7 @@ def test_made_up_data_is_the_same_on_every_rank(audit):
     assert audit("made_up", checks="ranks,augmentation")["ranks"].result == "pass"
 
 
-def test_the_start_of_a_long_epoch_shows_overlap_but_proves_no_steps(audit):
+def test_the_start_of_a_long_epoch_shows_overlap_but_proves_no_steps(audit, clock):
     checks = audit("Long", checks="ranks,steps", budget="12s", ranks=2)
     assert (checks["ranks"].result, checks["steps"].result) == ("fail", "unknown")
 

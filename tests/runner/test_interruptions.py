@@ -64,7 +64,7 @@ def test_a_signal_leaves_nothing_behind_and_loses_no_round(tmp_path, number):
     errors = process.communicate()[1]
     assert process.returncode == (-number if number == signal.SIGKILL else 130)
     assert "Traceback" not in errors and (number == signal.SIGKILL or "--resume" in errors)
-    wait_until(lambda: not marked(tmp_path), 10)
+    wait_until(lambda: not marked(tmp_path))
     assert not list((tmp_path / "tmp").iterdir())
 
     first_round = timed(out)[:2]

@@ -6,22 +6,25 @@ import xbench
 from xbench.runner import pilot
 
 # A pass waits 0.25 s for each MB before it starts, and 1.5 s for each MB that it delivers.
+# Its trial's clock moves only by these waits, so the machine's speed plays no part.
 PLUGIN = """
 import os
-import time
 
 import xbench
 from xbench.formats import shards
+from xbench.trial import counters
 
 backend = xbench.Backend("sleepy")
+now = counters.monotonic()
+counters.monotonic = lambda: now
 
 
 @backend.pipeline("stream")
 def by_size(work):
-    due = time.monotonic() + 0.25e-6 * sum(map(os.path.getsize, work.files))
+    global now
+    now += 0.25e-6 * sum(map(os.path.getsize, work.files))
     for batch in shards.batches(work):
-        due += 1.5e-6 * sum(map(len, batch))
-        time.sleep(max(0, due - time.monotonic()))
+        now += 1.5e-6 * sum(map(len, batch))
         yield batch
 """
 LINES = [b"a" * 30] * 5000 + [b"b" * 170] * 5000

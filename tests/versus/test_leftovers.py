@@ -15,6 +15,7 @@ from xbench.loaders.sketch import Tolerance
 from xbench.results.model import Case, Entry
 from xbench.site.hosts import Host
 from xbench.site.options import Options
+from xbench.site.process import TrialProcess
 from xbench.site.stage import Resources
 from xbench.trial.counters import RECORDS
 from xbench.versus import proof
@@ -32,15 +33,15 @@ def cache(tmp_path):
 
 
 @contextmanager
-def stage_in(folder, timeout=30):
-    """Yield a stage whose proofs read for a tenth of a second."""
+def stage_in(folder, timeout=60, proof_records=160):
+    """Yield a stage whose proofs read for a tenth of a second, or to the end if `proof_records` is None."""
     [source] = sources_of([f"={WRITERS}:holds_open"], str(folder))
     options = Options(None, timeout, 0)
     with open(folder / "host.log", "ab", buffering=0) as log:
         host = Host(source, linux.usable_cpus(), log, options)
         with closing(host):
             assert host.ready().status == "ok"
-            case = Case(name="own", scenario="own", settings={}, entries=[], proof_records=160)
+            case = Case(name="own", scenario="own", settings={}, entries=[], proof_records=proof_records)
             yield stages.LoaderStage(case, Resources({"writers": host}, host.cpus, options))
 
 
@@ -95,7 +96,7 @@ def test_a_timed_trial_finishes_the_files_that_its_proof_wrote(tmp_path, cache):
 
 
 def test_an_endless_writer_is_refused_and_nobody_reads_what_it_left(tmp_path, cache, caplog):
-    with stage_in(tmp_path, timeout=0.5) as stage:
+    with stage_in(tmp_path, timeout=3) as stage:
         writer = prove(stage, "endless")
         reader = prove(stage, "holds_open")
     assert (writer.status, reader.status) == ("failed", "failed")
@@ -106,20 +107,20 @@ def test_an_endless_writer_is_refused_and_nobody_reads_what_it_left(tmp_path, ca
 
 
 def test_logs_and_locks_are_not_waited_for(tmp_path, caplog):
-    with stage_in(tmp_path, timeout=2) as stage:
+    with stage_in(tmp_path) as stage:
         assert prove(stage, "logs").status == "ok"
     assert not caplog.text
 
 
-def test_ctrl_c_names_the_file_without_waiting(tmp_path, cache, caplog):
-    with stage_in(tmp_path) as stage, pytest.raises(KeyboardInterrupt), closing(cut_short(stage, "rewrites")):
+def test_ctrl_c_names_the_file_without_waiting(tmp_path, cache, caplog, monkeypatch):
+    monkeypatch.setattr(TrialProcess, "_let_it_finish", lambda _: pytest.fail("it waited"))
+    with stage_in(tmp_path) as stage, pytest.raises(KeyboardInterrupt), closing(cut_short(stage, "hangs")):
         raise KeyboardInterrupt
-    assert lines(cache) < BATCHES
     assert str(cache) in caplog.text
 
 
 def test_a_writer_that_hangs_has_its_file_named(tmp_path, cache, caplog):
-    with stage_in(tmp_path, timeout=0.5) as stage:
+    with stage_in(tmp_path, timeout=3) as stage:
         assert prove(stage, "hangs").status == "timeout"
     assert str(cache) in caplog.text
 
@@ -135,6 +136,6 @@ def test_a_frozen_trial_leaves_nothing_in_shared_memory(tmp_path):
 
 
 def test_a_proof_has_a_digest_only_if_a_new_process_gives_the_same(tmp_path):
-    with stage_in(tmp_path) as stage:
+    with stage_in(tmp_path, proof_records=None) as stage:
         assert prove(stage, "steady").digest
         assert prove(stage, "split_at_random").digest is None
