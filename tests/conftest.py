@@ -5,8 +5,8 @@ from contextlib import closing
 from pathlib import Path
 
 import kept
+import kept_images
 import pytest
-from miniatures import Miniatures
 
 from xbench import XbenchError
 from xbench.site.storage import Emulator
@@ -43,9 +43,11 @@ def _own_cache(tmp_path_factory):
 
 
 @pytest.fixture(scope="session", autouse=True)
-def _shared_miniatures(tmp_path_factory):
+def _kept_images(tmp_path_factory):
+    miniatures = kept_images.Miniatures(tmp_path_factory.mktemp("miniatures"))
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("xbench.datasets.generate.write", Miniatures(tmp_path_factory.mktemp("miniatures")).write)
+        patch.setattr("xbench.datasets.generate.write", miniatures.write)
+        patch.setattr("xbench.scenarios.image.gallery_builder.renditions", kept_images.renditions)
         yield
 
 

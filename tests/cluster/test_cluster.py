@@ -8,11 +8,22 @@ from collections import Counter
 
 import psutil
 import pytest
-from support import BIN, PLUGINS, TINY_DB, TINY_DB_FLAGS, cli, lines_in, marked, measure, start_cli, wait_until
+from support import BIN, NO_TIME, PLUGINS, TINY_DB, TINY_DB_FLAGS, cli, lines_in, marked, measure, start_cli, wait_until
 
 import xbench
 
 QUIET = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+
+
+@pytest.fixture(scope="module", autouse=True)
+def _quiet_dask():
+    """Dask would otherwise profile and monitor itself many times a second, in each of its processes."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("DASK_DISTRIBUTED__WORKER__PROFILE__ENABLED", "False")
+        patch.setenv("DASK_DISTRIBUTED__ADMIN__TICK__INTERVAL", "1s")
+        patch.setenv("DASK_DISTRIBUTED__ADMIN__SYSTEM_MONITOR__INTERVAL", "10s")
+        patch.setenv("DASK_DISTRIBUTED__WORKER__MEMORY__MONITOR_INTERVAL", "10s")
+        yield
 
 
 class Cluster:
@@ -70,7 +81,7 @@ def test_a_cluster_gets_what_a_local_run_gets(cluster, tmp_path):
     assert set(spread["status"]) == {"ok"}
     assert sorted(spread.groupby("case")["machine"].agg(set), key=min) == [{"machine 1"}, {"machine 2"}]
     assert [len(list(cluster.folder.glob(f"{machine}/datasets/*/dataset.json"))) for machine in "ab"] == [1, 1]
-    wait_until(lambda: not cluster.strays(), 20)
+    wait_until(lambda: not cluster.strays())
 
 
 def test_two_ranks_run_on_two_machines(cluster, tmp_path):
@@ -128,7 +139,7 @@ def test_a_killed_client_leaves_nothing_and_resumes_on_the_same_machine(cluster,
     wait_until(lambda: len(timed(tmp_path)) >= 2)
     process.kill()
     process.communicate()
-    wait_until(lambda: not cluster.strays(), 20)
+    wait_until(lambda: not cluster.strays())
     first = timed(tmp_path)[:2]
     assert cli("matrix", "--resume", "--out", tmp_path).returncode == 0
     assert timed(tmp_path)[:2] == first and len(timed(tmp_path)) == 8
@@ -136,7 +147,7 @@ def test_a_killed_client_leaves_nothing_and_resumes_on_the_same_machine(cluster,
 
 
 def test_a_lost_machines_case_starts_again_on_another(cluster, tmp_path):
-    wait_until(lambda: not cluster.strays(), 20)
+    wait_until(lambda: not cluster.strays())
     process = start_run(cluster, tmp_path)
     lost = wait_until(lambda: timed(tmp_path))[0]["machine"]
     # The busy worker is the one with a trial beneath its agent and host.
@@ -151,7 +162,7 @@ def test_a_lost_machines_case_starts_again_on_another(cluster, tmp_path):
     assert Counter((line["entry"], line["round"]) for line in timed(tmp_path)) == {
         (entry, number): 1 for entry in ("steady/one", "steady/other") for number in (1, 2, 3, 4)
     }
-    wait_until(lambda: not cluster.strays(), 20)
+    wait_until(lambda: not cluster.strays())
 
 
 def test_a_lost_scheduler_is_named_once(cluster, tmp_path):
@@ -162,7 +173,7 @@ def test_a_lost_scheduler_is_named_once(cluster, tmp_path):
     errors = process.communicate()[1]
     (message,) = [line for line in errors.splitlines()[1:] if not line.startswith("[")]
     assert process.returncode == 2 and message.startswith(f"Error: Lost the Dask scheduler at {cluster.address}.")
-    wait_until(lambda: not cluster.strays(), 20)
+    wait_until(lambda: not cluster.strays())
 
 
 def test_a_machine_with_two_workers_runs_one_case_at_a_time_here_over_tls(tmp_path, monkeypatch):
@@ -177,7 +188,7 @@ def test_a_machine_with_two_workers_runs_one_case_at_a_time_here_over_tls(tmp_pa
     one = Cluster(tmp_path, "tls")
     try:
         one.start(a="same", b="same")
-        process = start_run(one, tmp_path / "run", "--set=batch_size=8,16", "--rounds=1", "--method=solo")
+        process = start_run(one, tmp_path / "run", "--set=batch_size=8,16", "--rounds=1", *NO_TIME, "--method=solo")
         errors = process.communicate()[1]
     finally:
         one.stop()

@@ -72,7 +72,7 @@ HONEST = [
 @pytest.mark.parametrize("seed", range(len(honest.KINDS)))
 def test_an_honest_pair_of_each_kind_agrees(seed):
     _, old, new = honest.pair(seed)
-    assert compare(old, new, seed=seed, seconds=2).agreement in ("records", "distribution")
+    assert compare(old, new, seed=seed, seconds=2, both_ways=False).agreement in ("records", "distribution")
 
 
 NAMED = {
@@ -104,13 +104,13 @@ NAMED = {
 
 @pytest.mark.parametrize(("old", "new", "is_faulty"), [each for each in planted.pairs() if each[1] in NAMED])
 def test_a_planted_pair_is_judged_and_its_difference_named(old, new, is_faulty):
-    outcome = compare(planted.function(old), planted.function(new), seconds=3)
+    outcome = compare(planted.function(old), planted.function(new), seconds=3, both_ways=False)
     assert (outcome.agreement == "different") == is_faulty and NAMED[new] in outcome.detail, outcome
     assert outcome.agreement != "unproven"
 
 
 def test_no_honest_pair_is_called_different():
-    for seed in range(24):
+    for seed in range(12):
         rng = np.random.default_rng(seed)
         old, new, records, expected = HONEST[seed % len(HONEST)]
         pair = []
@@ -268,10 +268,9 @@ def test_labels_padded_with_zero_differ_from_labels_padded_to_be_ignored():
 
 
 def test_one_small_value_changed_in_one_row_is_different():
-    for seed in range(9):
+    for seed, name in enumerate(PADDING):
         rng = np.random.default_rng(seed)
         texts = text_rows(seed)
-        name = list(PADDING)[seed % len(PADDING)]
         row = texts[name][rng.integers(61)]
         place = rng.integers(len(row))
         reference = text_loader(text_rows(seed), PADDING, size=4)

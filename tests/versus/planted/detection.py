@@ -107,7 +107,7 @@ def honest_padded():
 
 def fixed(**options):
     for start in range(0, N, 4):
-        yield [sample(i, size=(48, 48), **options) for i in range(start, min(N, start + 4))]
+        yield [sample(i, size=(16, 16), **options) for i in range(start, min(N, start + 4))]
 
 
 def same_size():
@@ -135,7 +135,7 @@ class Nested:
 def nested(scale=1):
     """DETR's: the images come in a plain class."""
     return (
-        (Nested(scale * np.stack([x for x, _ in b]), np.zeros((len(b), 48, 48), bool)), tuple(t for _, t in b))
+        (Nested(scale * np.stack([x for x, _ in b]), np.zeros((len(b), 16, 16), bool)), tuple(t for _, t in b))
         for b in fixed()
     )
 

@@ -1,13 +1,29 @@
-"""Draws each rehearsal's images once, and gives later rehearsals a copy. They are the same for every pipeline."""
+"""Draws and decodes each generated image once. The same few serve every pipeline and format."""
 
 import shutil
 from dataclasses import replace
+from functools import lru_cache
 
+from xbench import ImageWorkload
 from xbench.datasets.generate import write
+from xbench.scenarios.image import gallery_builder
 from xbench.scenarios.image.generate import Jpegs
+
+_decode = gallery_builder.renditions
+
+
+def renditions(encoded, work):
+    return _renditions(encoded, work.size, work.antialias)
+
+
+@lru_cache(512)
+def _renditions(encoded, size, antialias):
+    return _decode(encoded, ImageWorkload(size=size, antialias=antialias))
 
 
 class Miniatures:
+    """Writes a rehearsal's images once, and gives later rehearsals a copy."""
+
     def __init__(self, folder):
         self._folder = folder
         self._written = {}
