@@ -24,7 +24,7 @@ from xbench.datasets import folders
 from xbench.datasets.folders import DESCRIPTION
 
 # Raise this when what a dataset's folder holds changes, so that older folders are not looked up.
-_LAYOUT = 3
+_LAYOUT = 4
 _DATASET = TypeAdapter(Dataset)
 
 

@@ -172,9 +172,13 @@ class Case:
         return bool(self.step or self.step_ms)
 
     @property
+    def has_generated_records(self) -> bool:
+        return self.data is None and "epochs" in self.settings
+
+    @property
     def stands_for_a_long_epoch(self) -> bool:
         """Tell whether its data is generated records, which may be repeated to make a long epoch."""
-        return self.data is None and "epochs" in self.settings and not (self.is_cold or self.is_slow)
+        return self.has_generated_records and not (self.is_cold or self.is_slow)
 
     @property
     def is_cold(self) -> bool:

@@ -67,8 +67,8 @@ def possible_correction(result: Result, case: Case) -> float:
     """Return the factor by which the true rate may differ from the measured one. A verdict must hold at both."""
     if result.pilot and result.pilot.hidden_imbalance:
         return 1 / result.pilot.hidden_imbalance
-    # Generated records stand for a long epoch, in which the start of a pass would count for nothing.
-    if case.stands_for_a_long_epoch and result.timed[0].span in ("passes", "part"):
+    # Generated records are few, and in a real epoch the start of a pass would count for nothing.
+    if case.has_generated_records and result.timed[0].span in ("passes", "part"):
         one_batch = case.batch_size * case.ranks / (result.records or 1)
         start_up = (result.pass_start_s or 0) / result.pass_s - one_batch
         if start_up > statistics.MARGIN:

@@ -26,6 +26,8 @@ class Comparison:
     verdict: str
     # The rounds that would settle an inconclusive verdict, where any number would.
     rounds_needed: int | None = None
+    # The interval gave a verdict, but a possible correction to a rate would change it. More rounds are no help.
+    is_withheld: bool = False
 
 
 class Standings:
@@ -155,10 +157,12 @@ class Standings:
         key = one, other, metric, family
         if key not in self._comparisons:
             estimate = ratio(one, other, family, metric)
-            if self.doubts([one, other], metric) or self._may_be_biased(estimate, one, other, metric):
-                self._comparisons[key] = Comparison(estimate, "inconclusive")
-            else:
-                self._comparisons[key] = self._judge(estimate, family)
+            comparison = self._judge(estimate, family)
+            if self.doubts([one, other], metric):
+                comparison = Comparison(estimate, "inconclusive")
+            elif comparison.verdict != "inconclusive" and self._may_be_biased(estimate, one, other, metric):
+                comparison = Comparison(estimate, "inconclusive", is_withheld=True)
+            self._comparisons[key] = comparison
         return self._comparisons[key]
 
     def _may_be_biased(self, estimate: Estimate | None, one: Result, other: Result, metric: Metric) -> bool:

@@ -9,6 +9,7 @@ from xbench.report.findings import feeding
 from xbench.report.findings.workers import unproven
 from xbench.report.layout import tables
 from xbench.results.metrics import RATE
+from xbench.results.parts import possible_correction
 from xbench.results.result import Result
 from xbench.results.standings import Standings
 from xbench.results.workers import sweeps
@@ -23,7 +24,7 @@ _LEAST_SHARE_IN_TURNS = 0.85
 def remarks(standings: Standings) -> list[str]:
     if not standings.rivals:
         return []
-    return [*_fewer_workers(standings), *_use_of_workers(standings), *_ranks(standings)]
+    return [*_fewer_workers(standings), *_use_of_workers(standings), *_ranks(standings), *_starts(standings)]
 
 
 def shortest_step(standings: Standings, result: Result) -> tables.Cells:
@@ -37,6 +38,20 @@ def shortest_step(standings: Standings, result: Result) -> tables.Cells:
     if result.timed[0].method == "turns":
         return {"shortest step": tables.Cell(f"{duration(_LEAST_SHARE_IN_TURNS * step_s)}–{duration(step_s)}")}
     return {"shortest step": tables.figure(step_s, duration)}
+
+
+def _starts(standings: Standings) -> Iterator[str]:
+    """Say whose passes are so short that their start may keep them from a verdict."""
+    gains = {}
+    for result in standings.rivals:
+        correction = possible_correction(result, standings.case)
+        if correction > 1:
+            gains[result] = correction
+    if gains and standings.allows_verdicts:
+        yield (
+            f"In a longer epoch, the start would count for less, and {words.names(gains)} could be up to "
+            f"{words.times(max(gains.values()))} as fast. No verdict is given that this could change."
+        )
 
 
 def _fewer_workers(standings: Standings) -> Iterator[str]:

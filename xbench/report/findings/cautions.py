@@ -168,6 +168,6 @@ def _undecided(standings: Standings) -> dict[Result, Comparison]:
 
 
 def _is_too_wide(comparison: Comparison) -> bool:
-    if comparison.ratio is None or comparison.verdict != "inconclusive":
+    if comparison.ratio is None or comparison.verdict != "inconclusive" or comparison.is_withheld:
         return False
     return comparison.ratio.high > _WIDE_INTERVAL * comparison.ratio.value

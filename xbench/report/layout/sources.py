@@ -5,9 +5,9 @@ from xbench.report.render.document import Block, Code, Folded, Heading, Paragrap
 from xbench.results.model import BackendInfo, Manifest, PipelineInfo, StepInfo
 
 _NOTE_ON_PIPELINES = (
-    "The code that was measured, to use or to dispute. A stock pipeline is written as its framework's guide "
-    "teaches, a plain one in the obvious way where there is no guide, a tuned one for speed, and a classic one as an "
-    "old benchmark had it; its author chose the label. "
+    "The code that was measured, to use or to dispute. A stock pipeline is untuned, and a built-in one follows its "
+    "framework's guide. A plain one is the obvious way where there is no guide, a tuned one is written for speed, and "
+    "a classic one is as an old benchmark had it. Its author chose the label. "
     "The argument holds the paths, batch size and worker count. 'xbench export RUN ENTRY' prints one as a whole file."
 )
 _NOTE_ON_USERS_CODE = (
