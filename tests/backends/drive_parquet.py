@@ -3,7 +3,6 @@
 All run in this one process, which stops and records any attempt to reach another machine before it is made.
 """
 
-import gc
 import json
 import math
 import os
@@ -71,8 +70,6 @@ def main(backend, cases):
     sys.addaudithook(block_network)
     require_a_working_block()
     pipelines = import_module(f"xbench_{backend}").backend._pipelines.values()
-    # As in a host. `datasets` collects after each file, and would walk all that was imported.
-    gc.freeze()
     outcomes = {}
     for title, (spec, settings) in json.loads(Path(cases).read_text()).items():
         dataset = ingest(DataSpec(**spec))

@@ -79,6 +79,13 @@ def later_dictionary(folder):
     return folder / "later"
 
 
+def longer_files(folder):
+    """Write an empty file and two others. A reader would fill one block from thousands of shorter files."""
+    for number, rows in enumerate([range(0), range(500), range(500, 1000)]):
+        save(folder / "longer" / f"{number}.parquet", {"id": pa.array(rows, pa.int64())})
+    return folder / "longer"
+
+
 def damaged_column(folder):
     path = save(folder / "damaged.parquet", {"id": ROWS, "other": ROWS}, use_dictionary=False)
     with path.open("r+b") as file:
@@ -91,14 +98,15 @@ def damaged_column(folder):
 def cases(tmp_path_factory):
     folder = tmp_path_factory.mktemp("parquet")
     hive = {"path": small_files(folder), "select": ["id", "name"]}
+    longer = {"path": longer_files(folder)}
     gaps = save(folder / "gaps.parquet", {"id": [None, *range(2**62, 2**62 + 39)]})
     cases = {
         "rare types": ({"path": rare_types(folder)}, {"shuffle": 10}),
         "nested columns": ({"path": nested(folder)}, {}),
         "small files": (hive, {}),
         "shuffled ranks": (hive, {"ranks": 2, "shuffle": 10}),
-        "a trillion epochs": (hive, {"epochs": 10**12}),
-        "a trillion shuffled epochs": (hive, {"epochs": 10**12, "shuffle": 10}),
+        "a trillion epochs": (longer, {"epochs": 10**12}),
+        "a trillion shuffled epochs": (longer, {"epochs": 10**12, "shuffle": 10}),
         "damage in an unselected column": ({"path": damaged_column(folder), "select": ["id"]}, {}),
         "large ids with gaps": ({"path": gaps}, {}),
         "a later dictionary": ({"path": later_dictionary(folder)}, {}),
