@@ -78,6 +78,12 @@ def kept_trials(kept_hosts, monkeypatch):
         yield
 
 
+@pytest.fixture
+def no_memory_figures(monkeypatch):
+    """Leave memory unmeasured, as on a system without the figures. Reading a framework's is slow."""
+    monkeypatch.setattr("xbench.site.memory._usage", lambda pid: None)
+
+
 @pytest.fixture(scope="session")
 def fuse():
     try:

@@ -35,7 +35,7 @@ def test_a_standard_case_ranks_every_backend_on_the_same_records(tmp_path, kept_
     assert set(zip(summary["backend"], summary["label"], strict=True)) == set(product(BACKENDS, ["plain", "tuned"]))
 
 
-def test_ranks_are_exactly_once_on_uneven_shards(tmp_path, kept_trials):
+def test_ranks_are_exactly_once_on_uneven_shards(tmp_path, kept_trials, no_memory_figures):
     settings = {"records": 203, "record_bytes": 20, "files": 5, "ranks": 3, "format": "tfrecord", "workers": 2}
     pipelines = "tensorflow/interleave,torch/blocks,torch/blocks_workers,caffe2/cursor_per_thread"
     run = measure(tmp_path, scenarios="stream", pipelines=pipelines, set=settings | {"placement": "local"})

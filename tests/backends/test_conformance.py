@@ -33,7 +33,7 @@ def exercises(tmp_path_factory):
 
 
 @pytest.mark.parametrize("backend", SCENARIOS)
-def test_every_pipeline_is_exact_on_the_awkward_datasets(backend, exercises, kept_trials):
+def test_every_pipeline_is_exact_on_the_awkward_datasets(backend, exercises, kept_trials, no_memory_figures):
     study = assemble({"backends": backend, "timeout": 120, "preset": "quick"})
     with closing(Matrix(study).open_site()) as site:
         (info,) = site.backends()

@@ -13,7 +13,7 @@ from xbench.matrix.experiment import Matrix
 from xbench.scenarios.image import awkward
 
 
-def test_every_loader_reads_a_folder_of_unusual_files_repacked_as_shards(tmp_path, kept_trials):
+def test_every_loader_reads_a_folder_of_unusual_files_repacked_as_shards(tmp_path, kept_trials, no_memory_figures):
     folder = awkward.write(tmp_path / "images")
     before = contents(folder)
     settings = {"format": ["tar"], "workers": 2, "batch_size": 4, "size": 64, "epochs": 2, "shuffle": 8}

@@ -58,7 +58,7 @@ def test_every_kind_of_loader_is_compared_with_the_first(tmp_path):
     assert "same records" in run.recommendation and any("5 rounds" in caution for caution in run.cautions)
 
 
-def test_frameworks_with_ops_at_import_spawned_workers_and_faults_in_workers(tmp_path):
+def test_frameworks_with_ops_at_import_spawned_workers_and_faults_in_workers(tmp_path, no_memory_figures):
     names = ["in_torch.py:spawned", "in_torch.py:unsharded", "in_torch.py:failing"]
     found = by_pipeline(measure(tmp_path, *names, "in_tf.py:repeated", "in_tf.py:py_dataset"))
     assert [found[name].status for name in ("spawned", "repeated", "py_dataset")] == ["ok"] * 3
@@ -126,7 +126,7 @@ def test_arguments_go_to_the_loaders_that_take_them_and_the_gate_catches_a_slow_
     assert (summary.query("backend == 'slow'")["wait_median_s"] >= 0.005).all()
 
 
-def test_a_planted_sleep_hot_line_and_slow_collate_are_found(tmp_path):
+def test_a_planted_sleep_hot_line_and_slow_collate_are_found(tmp_path, no_memory_figures):
     run = measure(tmp_path, "plain.py:sleepy", "plain.py:hot", "in_torch.py:collating", profile=True)
     standings = Standings(run, run.manifest.plan[0])
     hottest = {result.name: result.proof.hot_lines[0].code for result in standings.results}
