@@ -24,7 +24,8 @@ def elsewhere(tmp_path_factory):
     folder = tmp_path_factory.mktemp("elsewhere")
     junk = shutil.ignore_patterns(".*", "build", "*.egg-info", "__pycache__", "reports")
     source = shutil.copytree(ROOT, folder / "source", ignore=junk)
-    pip("wheel", "--no-deps", "--no-build-isolation", "--wheel-dir", folder, source, source / "fixtures" / "polars_plugin")
+    plugin = source / "fixtures" / "polars_plugin"
+    pip("wheel", "--no-deps", "--no-build-isolation", "--wheel-dir", folder, source, plugin)
     shutil.rmtree(source)
     subprocess.run([sys.executable, "-m", "venv", "--without-pip", folder / "env"], check=True)
     packages = next(folder.glob("env/lib/*/site-packages"))
