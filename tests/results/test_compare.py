@@ -84,9 +84,9 @@ def edited(run, name):
 @pytest.mark.parametrize(
     ("rate", "control", "outcome", "status"),
     [
-        pytest.param(800, 800, "inconclusive", 0, id="the machine slowed"),
+        pytest.param(800, 800, "inconclusive", 2, id="the machine slowed"),
         pytest.param(1250, 1250, "inconclusive", 0, id="the machine sped up"),
-        pytest.param(1000, 1250, "inconclusive", 0, id="a faster machine hid a fall"),
+        pytest.param(1000, 1250, "inconclusive", 2, id="a faster machine hid a fall"),
         pytest.param(640, 800, "slower", 1, id="the entry slowed as well"),
         pytest.param(800, 1000, "slower", 1, id="the entry alone slowed"),
         pytest.param(300, 300, "slower", 1, id="more than a machine drifts"),
@@ -99,10 +99,10 @@ def test_a_change_counts_only_beyond_that_of_unchanged_code(rate, control, outco
     assert compare(old, new, 10).exit_status == status
 
 
-def test_unchanged_code_on_a_slower_machine_passes_and_says_why(xbench_compare):
+def test_unchanged_code_on_a_slower_machine_gives_no_answer_and_says_why(xbench_compare):
     old, new = one_case(C("a/x"), C("b/y")), one_case(C("a/x", 800), C("b/y", 800))
     status, text, document, _ = xbench_compare(old, new, 10)
-    assert status == 0 and "may be drift" in text
+    assert status == 2 and "may be drift" in text
     assert document["entries"][0]["drift"] == pytest.approx(0.8, abs=0.01)
 
 

@@ -1,5 +1,7 @@
 """A sample is even throughout, so the pilot notes how uneven the real data is for an entry's workers."""
 
+import random
+
 import pytest
 
 from xbench.core.dataset import DataSpec
@@ -23,4 +25,10 @@ def test_the_busier_of_two_readers(tmp_path, files, imbalance):
         (tmp_path / f"{number}.txt").write_bytes(lines)
     dataset = ingest(DataSpec(str(tmp_path)))
     sample = slice_of(dataset, 300, len(files))
-    assert hidden_imbalance(dataset, sample, readers=2) == pytest.approx(imbalance, abs=0.05)
+    assert hidden_imbalance(dataset, sample, readers=2, is_sharded=True) == pytest.approx(imbalance, abs=0.05)
+
+
+def test_the_luck_of_the_draw_is_no_imbalance(tmp_path):
+    (tmp_path / "0.txt").write_bytes(b"".join(random.Random(0).choices([SHORT, LONG], k=2000)))
+    dataset = ingest(DataSpec(str(tmp_path)))
+    assert hidden_imbalance(dataset, slice_of(dataset, 300, 1), readers=16, is_sharded=False) < 1.05

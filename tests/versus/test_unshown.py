@@ -46,6 +46,32 @@ def test_true_rounding_of_such_values_passes():
     assert compare(*alone).agreement == "records"
 
 
+def test_a_rare_large_value_may_be_rounded_too():
+    rows = np.c_[np.linspace(48.85, 48.86, 3000), np.linspace(0, 5e4, 3000)]
+    rows[1, 1] = 123456789.5
+    exact, rounded = (loader(lambda r, _, kind=kind: rows[r].astype(kind), records=3000) for kind in ("f8", "f4"))
+    assert compare(exact, rounded).agreement == "records"
+
+
+@pytest.mark.parametrize(("shift", "expected"), [(0, "records"), (3600.5, "unproven")])
+def test_where_each_loader_kept_other_records_neighbours_are_no_fault(monkeypatch, shift, expected):
+    monkeypatch.setattr("xbench.loaders.sample.MOST_BYTES", 16_000)
+    rows = np.c_[1.7e9 + 1000.25 * np.arange(3000), np.arange(3000) % 7 + 0.5]
+    pair = [loader(lambda r, _, by=by: rows[r] + [by, 0], records=3000) for by in (0, shift)]
+    assert compare(*pair).agreement == expected
+
+
+def test_times_that_are_padded_at_the_start_may_be_batched_otherwise():
+    def padded(rows, _):
+        lengths = 3 + rows * 37 // 300
+        batch = np.zeros((len(rows), lengths.max()))
+        for place, (row, length) in enumerate(zip(rows, lengths, strict=True)):
+            batch[place, -length:] = TIMES[row] + 60 * np.arange(length)
+        return batch
+
+    assert compare(loader(padded, size=4), loader(padded, size=8)).agreement == "records"
+
+
 def test_two_fixed_seeds_on_few_records_are_unproven():
     def noisy(seed, scale=1):
         return loader(lambda rows, rng: scale * rng.normal(ROWS[rows], 0.5), records=60, source="fixed", seed=seed)

@@ -1,5 +1,6 @@
 """A misspelt `--arg` for a loader that takes any key."""
 
+import copy
 import sys
 
 import pytest
@@ -7,7 +8,7 @@ import pytest
 import xbench
 from xbench.core.errors import XbenchError
 from xbench.loaders import forms, unused
-from xbench.loaders.parameters import WatchedConfig
+from xbench.loaders.parameters import Config, WatchedConfig
 from xbench.trial import user_code
 from xbench.trial.failures import Failure
 
@@ -27,6 +28,15 @@ def by_keywords(**options):
 
 def by_library(cfg):
     yield textwrap.wrap("one two", **cfg.wrapping)
+
+
+def kept_for_later(**options):
+    merged = dict(options)
+    yield textwrap.wrap("one two", **merged)
+
+
+def by_items(cfg):
+    yield textwrap.wrap("one two", **{key: value for key, value in vars(cfg).items()})
 
 
 def passed_on(**options):
@@ -61,6 +71,8 @@ def read(file, target, key):
         ("by_keywords", "size"),
         ("by_library", "wrapping.width"),
         ("passed_on", "width"),
+        ("kept_for_later", "width"),
+        ("by_items", "width"),
     ],
 )
 def test_a_key_that_is_named_or_read_is_taken(file, target, key):
@@ -71,6 +83,10 @@ def test_a_key_that_is_named_or_read_is_taken(file, target, key):
 def test_any_other_key_is_refused(file, target, key):
     with pytest.raises(Failure, match=f"never reads the argument '{key}'"):
         read(file, target, key)
+
+
+def test_a_copy_of_a_config_has_its_fields():
+    assert copy.deepcopy(Config({"size": 4, "crop.side": 2})).crop.side == 2
 
 
 def test_neither_command_goes_on_with_a_misspelt_key(file):

@@ -3,6 +3,7 @@
 import inspect
 import os
 import sys
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -23,7 +24,7 @@ SLOW_LIBRARIES = {
 
 
 def describe(name: str, place: str, forms: dict[str, Form]) -> BackendInfo:
-    source, helpers = code_of(place, next(iter(forms.values())).function)
+    source, helpers = code_of(place, forms.values())
     pipelines = []
     for target, form in forms.items():
         docstring = inspect.getdoc(form.function) or ""
@@ -48,10 +49,13 @@ def describe(name: str, place: str, forms: dict[str, Form]) -> BackendInfo:
     )
 
 
-def code_of(place: str, function: Any) -> tuple[str, dict[str, str]]:
+def code_of(place: str, forms: Iterable[Form]) -> tuple[str, dict[str, str]]:
     """Return the text of a loader's file or notebook function, and that of the user's other code by its name."""
     if place.endswith(shipping.SUFFIX):
-        return _notebook_sources(function)
+        (form,) = forms
+        return _notebook_sources(form.function)
+    if user_code.is_path(place):
+        return _file_sources(Path(place))
     return _file_sources(Path(file_of(user_code.module_at(place))))
 
 

@@ -30,6 +30,10 @@ class Config(dict[str, Any]):
         for group, inner in groups.items():
             self[group] = type(self)(inner)
 
+    def __reduce__(self) -> tuple[type[Self], tuple[dict[str, Any]]]:
+        # A copy that skipped `__init__` would have its fields by key only.
+        return type(self), (dict(self),)
+
     def __getattr__(self, name: str) -> Any:
         raise AttributeError(_lacking(name))
 
@@ -70,7 +74,7 @@ class Parameters:
     # These are the parameters that have a name, the config among them.
     named: dict[str, Parameter]
     takes_any_keyword: bool
-    # It unpacks its `**kwargs` into another call, which is left to refuse a wrong one.
+    # It hands all its `**kwargs` to other code, which is left to refuse a wrong one.
     passes_keywords_on: bool
     config: Parameter | None
 
@@ -85,8 +89,9 @@ class Parameters:
         for name, parameter in signature.parameters.items():
             if parameter.kind is Parameter.VAR_KEYWORD:
                 takes_any_keyword = True
-                # Its signature has them once. With no source to show otherwise, they may be passed on.
-                passes_keywords_on = _source_of(function).count(f"**{name}") != 1
+                # The signature names them once. Any other use but looking up a key may pass them on.
+                uses = re.findall(rf"\b{name}\b(?!\[|\.get\(|\.pop\()", _source_of(function))
+                passes_keywords_on = len(uses) != 1
             elif parameter.kind is not Parameter.VAR_POSITIONAL:
                 named[name] = parameter
         configs = [parameter for parameter in named.values() if _is_config(parameter, function, len(named))]

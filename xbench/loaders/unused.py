@@ -15,7 +15,7 @@ def watched(form: Form, place: str, keys: Iterable[str]) -> Form:
     undeclared = [key for key in keys if key not in form.parameters]
     if not undeclared or ANY not in form.parameters or form.passes_keywords_on:
         return form
-    source, helpers = code_of(place, form.function)
+    source, helpers = code_of(place, [form])
     code = "\n".join([source, *helpers.values()])
     return replace(form, unnamed=[key for key in undeclared if not _is_named(key, code)])
 
@@ -26,7 +26,9 @@ def _is_named(key: str, code: str) -> bool:
 
 
 def refuse(form: Form) -> None:
-    """Fail a loader that has delivered batches, and has neither named nor read one of its keys."""
+    """Fail a loader that has delivered batches, and has neither named one of its keys nor read it in any way."""
+    if WatchedConfig.read & {"items", "values"}:
+        return
     for key in form.unnamed:
         if not WatchedConfig.read.issuperset(key.split(".")):
             remedy = f"Check its spelling. If it is meant for another loader, write --arg NAME.{key}=VALUE"

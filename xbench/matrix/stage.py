@@ -85,7 +85,7 @@ class ScenarioStage(DataStage):
         return replace(self, dataset=dataset)
 
     def hidden_imbalance(self, records: int, readers: int) -> float:
-        return sampling.hidden_imbalance(self.dataset, self.sampled(records).dataset, readers)
+        return sampling.hidden_imbalance(self.dataset, self.sampled(records).dataset, readers, self.shards() > 1)
 
     def places(self) -> list[str]:
         return [self.scenario.place(self.dataset)]

@@ -207,7 +207,8 @@ def _judge(
         fall = detectable_fall(ratio, 1 / (1 + statistics.MARGIN))
     if fall is not None:
         fall = 1 - (1 - fall) * min(most_fall, 1 / most_rise)
-    return _agreed(outcomes), replace(rates, detectable_fall=fall, may_be_drift=len(outcomes) > 1)
+    may_be_drift = len(outcomes) > 1 and bool(outcomes & _CHANGES)
+    return _agreed(outcomes), replace(rates, detectable_fall=fall, may_be_drift=may_be_drift)
 
 
 def _agreed(outcomes: set[EntryOutcome]) -> EntryOutcome:

@@ -47,7 +47,7 @@ class Rates:
     is_doubted: bool = False
     # The machine's new speed over its old. It is unknown where the case has no other entry whose code is unchanged.
     drift: float | None = None
-    # The outcome would be another with the drift taken out.
+    # It is shown to have changed only with the drift, or only without.
     may_be_drift: bool = False
 
 
@@ -127,12 +127,11 @@ class RunComparison:
                 "--fail-if-slower can't judge an epoch whose timed part drifts or starts late. Raise --pass-seconds. "
                 "Nor can it judge one that the storage emulator held back."
             )
-        suspects = [row.rates for row in self.having(EntryOutcome.MAYBE_TOO_SLOW) if row.rates]
-        if any(rates.may_be_drift and rates.drift is None for rates in suspects):
+        # Entries may also fall together for a cause that no run records, so such a fall never passes.
+        if any(row.rates and row.rates.may_be_drift for row in self.having(EntryOutcome.MAYBE_TOO_SLOW)):
             return (
-                "--fail-if-slower can't tell an entry's fall from a drift of the machine, since its case has no other "
-                "entry whose code and libraries are unchanged. Give both runs one, from another file, or run both "
-                "versions in the same rounds with xbench versus."
+                "--fail-if-slower can't tell an entry's fall from a drift of the machine. Run both versions in the "
+                "same rounds with xbench versus, or allow a larger fall."
             )
         if all(math.isnan(rates.ratio.high) for rates in self.rates):
             return (

@@ -11,11 +11,13 @@ from pathlib import Path
 from typing import Any, BinaryIO, Protocol, Self, TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 
 from xbench.core.dataset import Dataset
 
 _RUN_BYTES = "run_bytes.json"
 _MOST_RUNS = 4096
+_STANDARD_ERRORS = 3
 _GOLDEN_RATIO = (1 + 5**0.5) / 2
 
 
@@ -78,16 +80,27 @@ class Sample:
                 yield _load(file, [offsets[index] for index in order[start:stop]])
 
 
-def hidden_imbalance(dataset: Dataset, sample: Dataset, readers: int) -> float:
+def hidden_imbalance(dataset: Dataset, sample: Dataset, readers: int, is_sharded: bool) -> float:
     """Return the busiest reader's share of the data's bytes over its share of the sample's, which is even throughout.
 
-    Readers may split the records into ranges, or take the files in turn. The worse of the two counts.
+    Readers may split the records into ranges, or take the shards in turn. The worse of the two counts.
     """
     run_bytes = np.array(json.loads(Path(sample.hashes).with_name(_RUN_BYTES).read_text()))
+    by_ranges = _largest_range(run_bytes, readers)
+    if not is_sharded:
+        return by_ranges
+    return max(by_ranges, _largest_share(dataset.files, readers) / _largest_share(sample.files, readers))
+
+
+def _largest_range(run_bytes: NDArray[np.int64], readers: int) -> float:
+    """Return the largest range's mean size over that of all, less what the luck of the draw could add to it."""
+    if len(run_bytes) < 2:
+        return 1
     ranges = np.array_split(run_bytes, min(readers, len(run_bytes)))
-    by_ranges = max(each.mean() for each in ranges) / run_bytes.mean()
-    by_files = _largest_share(dataset.files, readers) / _largest_share(sample.files, readers)
-    return float(max(by_ranges, by_files))
+    # The steps between neighbours show the scatter without the trend.
+    scatter = np.diff(run_bytes).std() / np.sqrt(2)
+    largest = max(each.mean() - _STANDARD_ERRORS * scatter / np.sqrt(len(each)) for each in ranges)
+    return max(1, float(largest / run_bytes.mean()))
 
 
 def _largest_share(files: list[str], readers: int) -> float:

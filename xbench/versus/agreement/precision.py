@@ -1,5 +1,6 @@
 """The default tolerance is too wide for some values, such as Unix times. These must agree more closely."""
 
+import math
 from collections.abc import Iterator, Sequence
 
 import numpy as np
@@ -19,8 +20,9 @@ _MOST_UNITS = 0.75
 _MOST_OF_LARGEST = 0.01
 # A value may always be off by this many roundings of its own type.
 _ROUNDINGS = 8
-# The columns' ranges are taken from this many records.
-_RANGE_RECORDS = 256
+_GLANCE_RECORDS = 256
+# Two samples have 4 times the chance pairs that the halves of one have, and this allows as many again.
+_CHANCE_FACTOR = 8
 # A closer partner for a record is looked for by this many columns.
 _MOST_COLUMNS = 4
 # This many of the most varied leaves are each tried as the one by which a record is known.
@@ -32,7 +34,10 @@ def judge(pair: Pair) -> Outcome | None:
     for name in pair.names:
         if pair.matcher.rules[name].is_exact:
             continue
-        limits = _limits(pair, name)
+        # A glance at a few records spares most leaves the work. Only all of them show a column's largest value.
+        if not np.isfinite(_limits(pair, name, _GLANCE_RECORDS)).any():
+            continue
+        limits = _limits(pair, name, math.inf)
         if np.isfinite(limits).any() and _exceeds(pair, name, limits):
             detail = f"{quoted(name)} differs within the default tolerance, but by more than rounding would"
             remedy = "To see where, pass --rtol 0 --atol 0. To allow it, pass a larger --rtol and --atol"
@@ -40,14 +45,14 @@ def judge(pair: Pair) -> Outcome | None:
     return None
 
 
-def _limits(pair: Pair, name: str) -> Array:
+def _limits(pair: Pair, name: str, most_records: float) -> Array:
     """Return the most that rounding moves each column, or infinity where the tolerance is as strict as that."""
     epochs = [side.first for side in pair.sides]
     stacker = Stacker(epochs, pair.matcher)
     stacks = []
     for epoch in epochs:
         places = epoch.samples[name].places
-        stacks.append(_rows(stacker, epoch, name, places[:: max(1, len(places) // _RANGE_RECORDS)]))
+        stacks.append(_rows(stacker, epoch, name, places[:: max(1, int(len(places) / most_records))]))
     rows = np.vstack(stacks)
     sizes = np.fmax.reduce(np.abs(rows), initial=0)
     ranges = np.fmax.reduce(rows, initial=-np.inf) - np.fmin.reduce(rows, initial=np.inf)
@@ -66,7 +71,12 @@ def _limits(pair: Pair, name: str) -> Array:
 
 def _rows(stacker: Stacker, epoch: Epoch, name: str, places: Array) -> Array:
     leaf = stacker.leaf(epoch, name, places)
-    return finite(leaf).reshape(len(leaf), np.prod(leaf.shape[1:], dtype=int))
+    rows = finite(leaf).reshape(len(leaf), np.prod(leaf.shape[1:], dtype=int))
+    padding = stacker.matcher.rules[name].padding
+    if padding and padding.is_leading:
+        # Move the padding to the end, so that a value's column doesn't depend on its batch.
+        return np.take_along_axis(rows, np.argsort(np.isnan(rows), axis=1, kind="stable"), axis=1)
+    return rows
 
 
 def _exceeds(pair: Pair, name: str, limits: Array) -> bool:
@@ -82,13 +92,25 @@ def _exceeds(pair: Pair, name: str, limits: Array) -> bool:
         if not is_far.any():
             return False
 
+        is_sampled = not all(epoch.is_complete and epoch.kept_share == 1 for epoch in epochs)
+        by_chance = _most_chance_pairs(ours)
+
         # The tolerance may have paired a record with its neighbour, whose true partner may have been dropped.
         columns = np.argsort(-is_far.sum(axis=0))[:_MOST_COLUMNS]
         ours, theirs = _with_points(ours, our_rows[:, columns]), _with_points(theirs, their_rows[:, columns])
         lacked = np.sum(matching.find(theirs[is_paired], ours) < 0)
         added = np.sum(matching.find(ours[np.unique(partners[is_paired])], theirs) < 0)
+        if is_sampled:
+            return bool(lacked == is_paired.sum() or lacked > by_chance)
         return bool(lacked > pair.ours.plain.most_dropped or added > pair.theirs.plain.most_dropped)
     return False
+
+
+def _most_chance_pairs(records: Records) -> int:
+    """Bound the records that the tolerance pairs with a mere neighbour, where each loader kept other records."""
+    places = np.arange(len(records))
+    neighbours = matching.find(records[places[::2]], records[places[1::2]]) >= 0
+    return _CHANCE_FACTOR * (1 + int(neighbours.sum()))
 
 
 def _ways_to_match(pair: Pair, name: str) -> Iterator[tuple[Sequence[Epoch], Sequence[str]]]:
