@@ -216,16 +216,21 @@ def lock(path: Path, *, shared: bool = False, wait: bool = True) -> Iterator[Non
         os.close(descriptor)
 
 
-def session(leader: int) -> list[int]:
-    """List the processes of a session: a trial, and all that it has started but for any that left."""
-    members = []
+def _sessions() -> dict[int, list[int]]:
+    """List the machine's processes by their session."""
+    sessions: dict[int, list[int]] = defaultdict(list)
     for name in os.listdir("/proc"):
         try:
-            if name.isdigit() and os.getsid(int(name)) == leader:
-                members.append(int(name))
+            if name.isdigit():
+                sessions[os.getsid(int(name))].append(int(name))
         except OSError:
             continue
-    return members
+    return sessions
+
+
+def session(leader: int) -> list[int]:
+    """List the processes of a session: a trial, and all that it has started but for any that left."""
+    return _sessions().get(leader, [])
 
 
 def _parent(pid: int) -> int | None:
@@ -241,13 +246,7 @@ _remembered_parent = cache(_parent)
 
 def process_tree(leader: int, parent_of: Callable[[int], int | None] = _parent) -> list[int]:
     """List the processes of a session, and of every session that they have started in turn."""
-    sessions: dict[int, list[int]] = defaultdict(list)
-    for name in os.listdir("/proc"):
-        try:
-            if name.isdigit():
-                sessions[os.getsid(int(name))].append(int(name))
-        except OSError:
-            continue
+    sessions = _sessions()
     started_by: dict[int | None, list[int]] = defaultdict(list)
     for number, members in sessions.items():
         # A daemon's session has lost its leader.
